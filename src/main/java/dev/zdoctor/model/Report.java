@@ -1,0 +1,135 @@
+package dev.zdoctor.model;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+
+/**
+ * What one command found out about one path.
+ *
+ * @param folder what the findings' files are shown relative to
+ * @param body shown in text before the findings
+ * @param unchecked what was not checked, each as a noun phrase
+ * @param summary shown in text after the findings
+ * @param facts further JSON keys; values are null, booleans, numbers, strings, lists and maps
+ */
+public record Report(
+    Path path,
+    Path folder,
+    Coverage shapes,
+    List<Block> body,
+    List<Finding> findings,
+    List<String> unchecked,
+    List<Block> summary,
+    Map<String, Object> facts) {
+
+  public static Builder on(Path path) {
+    return new Builder(path);
+  }
+
+  public boolean ok() {
+    return findings.stream().noneMatch(Finding::isError);
+  }
+
+  /** Whether zdoctor itself could not do the job. */
+  public boolean couldNotRun() {
+    return findings.stream()
+        .anyMatch(finding -> finding.isError() && finding.code().kind() == Code.Kind.CANNOT_RUN);
+  }
+
+  /** Collects a report as the work goes, so that a fault loses nothing found before it. */
+  public static final class Builder {
+    private final Path path;
+    private Path folder;
+    private Coverage shapes = Coverage.NONE;
+    private final List<Block> body = new ArrayList<>();
+    private final Set<Finding> findings = new LinkedHashSet<>();
+    private final Set<String> unchecked = new LinkedHashSet<>();
+    private final List<Block> summary = new ArrayList<>();
+    private final Map<String, Object> facts = new LinkedHashMap<>();
+
+    private Builder(Path path) {
+      this.path = path;
+      this.folder = path;
+    }
+
+    public Builder folder(Path value) {
+      folder = value;
+      return this;
+    }
+
+    public Builder shapes(Coverage value) {
+      shapes = value;
+      return this;
+    }
+
+    public Builder show(Block block) {
+      body.add(block);
+      return this;
+    }
+
+    public Builder add(Finding finding) {
+      findings.add(finding);
+      return this;
+    }
+
+    public Builder addAll(Collection<Finding> more) {
+      findings.addAll(more);
+      return this;
+    }
+
+    public Builder unchecked(String what) {
+      unchecked.add(what);
+      return this;
+    }
+
+    public Builder conclude(Block block) {
+      summary.add(block);
+      return this;
+    }
+
+    public Builder conclude(String text) {
+      return conclude(new Block.Paragraph(text));
+    }
+
+    public Builder fact(String key, Object value) {
+      facts.put(key, value);
+      return this;
+    }
+
+    /** Replaces every finding so far, as {@code --strict} does. */
+    public Builder reweigh(UnaryOperator<Finding> change) {
+      List<Finding> changed = findings.stream().map(change).toList();
+      findings.clear();
+      return addAll(changed);
+    }
+
+    public boolean hasError() {
+      return findings.stream().anyMatch(Finding::isError);
+    }
+
+    public boolean blocked() {
+      return findings.stream().anyMatch(Finding::blocks);
+    }
+
+    public Report build() {
+      return new Report(
+          path,
+          folder,
+          shapes,
+          List.copyOf(body),
+          findings.stream().sorted(Comparator.comparing(Finding::severity)).toList(),
+          List.copyOf(unchecked),
+          List.copyOf(summary),
+          Collections.unmodifiableMap(new LinkedHashMap<>(facts)));
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package dev.zdoctor.model;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** A tensor's dimensions. Its size in bytes, in any dtype, fits in a long. */
+public record Shape(List<Long> dimensions) {
+  private static final long MAX_ELEMENTS = 1L << 50;
+
+  /** Throws {@link IllegalArgumentException} for a negative or impossibly large size. */
+  public Shape {
+    dimensions = List.copyOf(dimensions);
+    double elements = 1;
+    for (long dimension : dimensions) {
+      elements *= (double) Math.max(dimension, 1);
+      if (dimension < 0 || elements > MAX_ELEMENTS) {
+        throw new IllegalArgumentException("the shape " + dimensions + " is impossible");
+      }
+    }
+  }
+
+  public static Shape of(long... dimensions) {
+    Long[] boxed = new Long[dimensions.length];
+    Arrays.setAll(boxed, index -> dimensions[index]);
+    return new Shape(List.of(boxed));
+  }
+
+  public int rank() {
+    return dimensions.size();
+  }
+
+  public long get(int dimension) {
+    return dimensions.get(dimension);
+  }
+
+  public long elements() {
+    return elementsFrom(0);
+  }
+
+  /** The product of this dimension and all later ones. */
+  public long elementsFrom(int dimension) {
+    long elements = 1;
+    for (int index = dimension; index < rank(); index++) {
+      elements *= get(index);
+    }
+    return elements;
+  }
+
+  public Shape with(int dimension, long size) {
+    List<Long> changed = new ArrayList<>(dimensions);
+    changed.set(dimension, size);
+    return new Shape(changed);
+  }
+
+  @Override
+  public String toString() {
+    return dimensions.toString();
+  }
+}

@@ -1,0 +1,99 @@
+package dev.zdoctor.model;
+
+import java.nio.ByteBuffer;
+
+/**
+ * Copies an element range of a strided view. The view is halved into boxes until a box lies inside
+ * the range and is dense in the storage, so a transposed matrix costs a read per column, not per
+ * element.
+ */
+final class StridedGather {
+  private static final int WINDOW_ELEMENTS = 1 << 16;
+  private static final int ALWAYS_DENSE_ELEMENTS = 256;
+  private static final int DENSITY = 4;
+
+  private final Stored view;
+  private final Shape shape;
+  private final int width;
+  private final long first;
+  private final long end;
+  private final ByteBuffer target;
+  private final StorageReader reader;
+  private final ByteBuffer window;
+  private final long[] extents;
+
+  StridedGather(Stored view, Tensor tensor, long first, ByteBuffer target, StorageReader reader) {
+    this.view = view;
+    this.shape = tensor.shape();
+    this.width = tensor.dtype().bytes();
+    this.first = first;
+    this.end = first + target.limit() / width;
+    this.target = target;
+    this.reader = reader;
+    this.window =
+        ByteBuffer.allocate(
+            (int) Math.min((long) WINDOW_ELEMENTS * width, view.storage().length()));
+    this.extents = shape.dimensions().stream().mapToLong(Long::longValue).toArray();
+  }
+
+  void run() {
+    gather(0, view.offset());
+  }
+
+  /**
+   * Handles the box of the current extents whose corner has these row-major and storage indexes.
+   */
+  private void gather(long element, long stored) {
+    long lastElement = element;
+    long span = 1;
+    long count = 1;
+    int outermost = -1;
+    int widest = -1;
+    for (int dimension = extents.length - 1; dimension >= 0; dimension--) {
+      lastElement += (extents[dimension] - 1) * shape.elementsFrom(dimension + 1);
+      span += (extents[dimension] - 1) * stride(dimension);
+      count *= extents[dimension];
+      if (extents[dimension] > 1) {
+        outermost = dimension;
+        widest = widest < 0 || stride(dimension) > stride(widest) ? dimension : widest;
+      }
+    }
+    if (lastElement < first || element >= end) {
+      return;
+    }
+    if (element < first || lastElement >= end) {
+      halve(outermost, element, stored);
+    } else if (span > WINDOW_ELEMENTS || span > Math.max(ALWAYS_DENSE_ELEMENTS, DENSITY * count)) {
+      halve(widest, element, stored);
+    } else {
+      reader.readScattered(view.storage(), stored * width, window.slice(0, (int) span * width));
+      copy(0, element - first, 0);
+    }
+  }
+
+  private void halve(int dimension, long element, long stored) {
+    long extent = extents[dimension];
+    long half = extent / 2;
+    extents[dimension] = half;
+    gather(element, stored);
+    extents[dimension] = extent - half;
+    gather(element + half * shape.elementsFrom(dimension + 1), stored + half * stride(dimension));
+    extents[dimension] = extent;
+  }
+
+  private void copy(int dimension, long to, long from) {
+    if (dimension == extents.length) {
+      target.put((int) to * width, window.array(), (int) from * width, width);
+      return;
+    }
+    long step = shape.elementsFrom(dimension + 1);
+    long stride = stride(dimension);
+    for (long index = 0; index < extents[dimension]; index++) {
+      copy(dimension + 1, to + index * step, from + index * stride);
+    }
+  }
+
+  private long stride(int dimension) {
+    return view.strides().get(dimension);
+  }
+}

@@ -1,0 +1,48 @@
+package dev.zdoctor.architecture;
+
+import dev.zdoctor.model.Tensor;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives a model's tensors the same names whichever release wrote them, in memory or on disk: those
+ * of transformers 5 in memory, with experts split. They are for comparing, not for writing.
+ */
+public final class CanonicalNames {
+  private CanonicalNames() {}
+
+  /**
+   * Maps each name in the files to its tensor under the canonical name, or to the slices of fused
+   * experts. Where no family applies, only wrappers are removed.
+   */
+  public static Map<String, List<Tensor>> of(List<Tensor> tensors, @Nullable ModelConfig config) {
+    Unwrapped unwrapped = new Unwrapped(tensors);
+    Map<String, List<Tensor>> canonical = new LinkedHashMap<>();
+    for (Tensor tensor : unwrapped.tensors()) {
+      canonical.put(unwrapped.fileName(tensor.name()), List.of(tensor));
+    }
+    Optional<Match> match =
+        Optional.ofNullable(config)
+            .flatMap(Architecture::of)
+            .flatMap(known -> known.tryMatch(unwrapped.tensors()));
+    Map<String, List<Tensor>> renamed = new LinkedHashMap<>(canonical);
+    for (Match.Filled filled : match.map(Match::filled).orElse(List.of())) {
+      List<Tensor> slices = Experts.split(filled, UnaryOperator.identity());
+      renamed.put(
+          unwrapped.fileName(filled.tensor().name()),
+          slices.isEmpty() ? List.of(filled.tensor().named(filled.slot().name())) : slices);
+    }
+    List<String> names = renamed.values().stream().flatMap(List::stream).map(Tensor::name).toList();
+    return new HashSet<>(names).size() == names.size() ? renamed : canonical;
+  }
+
+  /** The tensors of {@link #of}, in order. */
+  public static List<Tensor> apply(List<Tensor> tensors, @Nullable ModelConfig config) {
+    return of(tensors, config).values().stream().flatMap(List::stream).toList();
+  }
+}

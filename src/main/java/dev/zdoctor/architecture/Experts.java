@@ -1,0 +1,30 @@
+package dev.zdoctor.architecture;
+
+import dev.zdoctor.architecture.blueprint.Slot;
+import dev.zdoctor.model.Shape;
+import dev.zdoctor.model.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+/** Splits fused experts without reading them. */
+public final class Experts {
+  private Experts() {}
+
+  /**
+   * One slice for each expert's matrix, named by {@code spelling} from its canonical name. Empty
+   * unless the tensor has exactly the config's shape, since any other may be laid out otherwise.
+   */
+  public static List<Tensor> split(Match.Filled filled, UnaryOperator<String> spelling) {
+    Tensor whole = filled.tensor();
+    List<Tensor> slices = new ArrayList<>();
+    if (filled.slot().fused() && !whole.isPlaceholder() && filled.fits()) {
+      for (Slot piece : filled.slot().split()) {
+        Shape shape = piece.shape();
+        slices.add(
+            whole.slice(spelling.apply(piece.name()), slices.size() * shape.elements(), shape));
+      }
+    }
+    return slices;
+  }
+}

@@ -1,0 +1,42 @@
+package dev.zdoctor.architecture;
+
+import dev.zdoctor.architecture.blueprint.Blueprint;
+import dev.zdoctor.architecture.blueprint.Slot;
+import dev.zdoctor.model.Tensor;
+import java.util.List;
+
+/**
+ * Unwrapped tensors laid against a blueprint.
+ *
+ * @param naming the one that most of them follow
+ * @param missing the absent tensors, under that naming
+ * @param surplus the tensors that fill no slot, less the harmless ones
+ */
+public record Match(
+    Blueprint blueprint,
+    Naming naming,
+    List<Filled> filled,
+    List<String> missing,
+    List<Tensor> surplus) {
+
+  /** A tensor, the slot that it fills, and the naming under which it does. */
+  public record Filled(Tensor tensor, Slot slot, Naming naming) {
+    public boolean fits() {
+      return tensor.isPlaceholder() || slot.fits(tensor.shape());
+    }
+  }
+
+  /** How many names are missing or surplus. */
+  public int strayNames() {
+    return missing.size() + surplus.size();
+  }
+
+  /** How many tensors are missing, surplus or misshapen. */
+  public int faults() {
+    int faults = strayNames();
+    for (Filled one : filled) {
+      faults += one.fits() ? 0 : 1;
+    }
+    return faults;
+  }
+}

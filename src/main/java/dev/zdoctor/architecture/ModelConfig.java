@@ -1,0 +1,170 @@
+package dev.zdoctor.architecture;
+
+import com.fasterxml.jackson.core.JsonLocation;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.zdoctor.architecture.blueprint.Reading;
+import dev.zdoctor.architecture.blueprint.Settings;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Fault;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A model's {@code config.json}. */
+public final class ModelConfig {
+  // The label maps of image classifiers reach a few megabytes.
+  private static final int MAX_BYTES = 16_000_000;
+  private static final List<String> DTYPE_KEYS = List.of("dtype", "torch_dtype");
+  private static final List<String> QUANTIZATION_KEYS =
+      List.of("quantization_config", "compression_config", "quantization");
+
+  private final Path file;
+  private final Map<?, ?> values;
+
+  private ModelConfig(Path file, Map<?, ?> values) {
+    this.file = file;
+    this.values = values;
+  }
+
+  /** Throws a {@link Fault} if the file cannot be read, or is not one JSON object. */
+  public static ModelConfig read(Path file) {
+    byte[] bytes;
+    try (InputStream input = Files.newInputStream(file)) {
+      bytes = input.readNBytes(MAX_BYTES + 1);
+    } catch (IOException failure) {
+      throw Fault.io(file, failure);
+    }
+    if (bytes.length > MAX_BYTES) {
+      throw Fault.limit(file, "bytes", MAX_BYTES);
+    }
+    try {
+      return new ModelConfig(file, ConfigJson.read(bytes));
+    } catch (IOException failure) {
+      throw Fault.about(
+          Code.BAD_CONFIG,
+          file,
+          "is not valid JSON" + cause(failure),
+          "Correct the file, or copy it again from the model that was trained.");
+    }
+  }
+
+  public Path file() {
+    return file;
+  }
+
+  public Optional<String> modelType() {
+    return text("model_type").filter(type -> !type.isEmpty());
+  }
+
+  /** The dtype that transformers would load the model in. */
+  public Optional<DType> dtype() {
+    return text("dtype").or(() -> text("torch_dtype")).flatMap(DType::ofTorchName);
+  }
+
+  /** A top-level string. */
+  public Optional<String> text(String key) {
+    return values.get(key) instanceof String text ? Optional.of(text) : Optional.empty();
+  }
+
+  /** The classes named in {@code architectures}. */
+  public List<String> classes() {
+    List<String> classes = new ArrayList<>();
+    for (Object item : settings().items("architectures")) {
+      if (item instanceof String name) {
+        classes.add(name);
+      }
+    }
+    return classes;
+  }
+
+  /** Whether the model brings its own code. */
+  public boolean hasRemoteCode() {
+    return settings().length("auto_map").value() > 0;
+  }
+
+  public boolean isQuantized() {
+    for (Object section : new Object[] {values, values.get("text_config")}) {
+      for (String key : QUANTIZATION_KEYS) {
+        if (section instanceof Map<?, ?> map
+            && map.get(key) instanceof Map<?, ?> scheme
+            && !scheme.isEmpty()) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  /** The fields, with no family's defaults. */
+  public Settings settings() {
+    return new Settings(new Reading(file, false, ""), values);
+  }
+
+  /** The config for weights of this dtype that lie in the files which a loader opens by default. */
+  public byte[] withDtype(DType dtype) {
+    Map<Object, @Nullable Object> changed = retyped(values, dtype);
+    changed.remove("transformers_weights");
+    for (String key : DTYPE_KEYS) {
+      if (changed.containsKey(key)) {
+        changed.put(key, dtype.torchName());
+      }
+    }
+    if (Collections.disjoint(changed.keySet(), DTYPE_KEYS)) {
+      // transformers 5 still reads the old key, and 4.51 reads no other.
+      changed.put("torch_dtype", dtype.torchName());
+    }
+    return ConfigJson.write(changed);
+  }
+
+  Map<?, ?> values() {
+    return values;
+  }
+
+  /** Whether transformers 5 or later wrote the file. */
+  boolean isRecent() {
+    String version = text("transformers_version").orElse("0");
+    return !version.isEmpty() && (version.charAt(0) >= '5' || version.indexOf('.') > 1);
+  }
+
+  private static Map<Object, @Nullable Object> retyped(Map<?, ?> section, DType dtype) {
+    Map<Object, @Nullable Object> copy = new LinkedHashMap<>();
+    for (Map.Entry<?, ?> entry : section.entrySet()) {
+      Object value = entry.getValue();
+      if (DTYPE_KEYS.contains(entry.getKey()) && (value == null || isFloatingDtype(value))) {
+        value = dtype.torchName();
+      } else if (value instanceof Map<?, ?> nested && !QUANTIZATION_KEYS.contains(entry.getKey())) {
+        value = retyped(nested, dtype);
+      }
+      copy.put(entry.getKey(), value);
+    }
+    return copy;
+  }
+
+  private static boolean isFloatingDtype(Object value) {
+    return value instanceof String name
+        && DType.ofTorchName(name).filter(DType::floating).isPresent();
+  }
+
+  private static String cause(IOException failure) {
+    if (!(failure instanceof JsonProcessingException json)) {
+      return ": " + failure.getMessage();
+    }
+    JsonLocation place = json.getLocation();
+    // What follows these words is advice for Jackson's callers.
+    String words =
+        json.getOriginalMessage()
+            .replaceFirst(
+                "(?s)( \\((start marker|for \\w+ starting|not recognized)|, from `|: enable `).*",
+                "");
+    return (place == null ? "" : " at line " + place.getLineNr()) + ": " + words;
+  }
+}

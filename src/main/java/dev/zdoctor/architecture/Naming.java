@@ -1,0 +1,57 @@
+package dev.zdoctor.architecture;
+
+import dev.zdoctor.architecture.blueprint.Blueprint;
+import dev.zdoctor.architecture.blueprint.Rename;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * One way to spell a blueprint's names. transformers 5 has neither flag set in memory, and sets
+ * {@code saved} on disk; 4.51 sets both everywhere; 4.52 to 4.57 set {@code former} in memory.
+ */
+public record Naming(boolean saved, boolean former, Prefix prefix) {
+
+  /** What became of the base prefix, which loaders add or remove as needed. */
+  public enum Prefix {
+    KEPT,
+    REMOVED,
+    ADDED
+  }
+
+  /** The namings that can differ for a blueprint, the plainest first. */
+  static List<Naming> all(Blueprint blueprint, Prefix prefix) {
+    List<Naming> namings = new ArrayList<>();
+    for (boolean saved : choices(blueprint.savedNames())) {
+      for (boolean former : choices(blueprint.formerNames())) {
+        namings.add(new Naming(saved, former, prefix));
+      }
+    }
+    return namings;
+  }
+
+  public Naming onDisk() {
+    return new Naming(true, former, prefix);
+  }
+
+  public String spell(Blueprint blueprint, String canonical) {
+    String name = former ? apply(blueprint.formerNames(), canonical) : canonical;
+    name = saved ? apply(blueprint.savedNames(), name) : name;
+    String base = blueprint.basePrefix();
+    if (prefix == Prefix.REMOVED && name.startsWith(base)) {
+      return name.substring(base.length());
+    }
+    return prefix == Prefix.ADDED ? base + name : name;
+  }
+
+  private static String apply(List<Rename> renames, String original) {
+    String name = original;
+    for (Rename rename : renames) {
+      name = rename.apply(name);
+    }
+    return name;
+  }
+
+  private static List<Boolean> choices(List<Rename> renames) {
+    return renames.isEmpty() ? List.of(false) : List.of(false, true);
+  }
+}

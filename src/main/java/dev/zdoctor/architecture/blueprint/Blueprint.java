@@ -1,0 +1,106 @@
+package dev.zdoctor.architecture.blueprint;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Everything that a config implies about one model class's tensors. {@link Node} fills it in. */
+public final class Blueprint {
+  private static final int MAX_TENSORS = 500_000;
+
+  /** Numbered modules, such as layers; {@code prefix} is what precedes the number. */
+  public record Stack(String prefix, Size count) {}
+
+  final Map<String, Slot> slots = new LinkedHashMap<>();
+  final Map<String, String> ties = new LinkedHashMap<>();
+  final List<Stack> stacks = new ArrayList<>();
+  final List<Rename> savedNames = new ArrayList<>();
+  final List<Rename> formerNames = new ArrayList<>();
+  final Set<String> leftovers = new LinkedHashSet<>();
+  @Nullable Slot tokens;
+
+  private final Reading reading;
+  private final String basePrefix;
+  private long tensors;
+
+  Blueprint(Reading reading, String basePrefix) {
+    this.reading = reading;
+    this.basePrefix = basePrefix;
+  }
+
+  public Collection<Slot> slots() {
+    return Collections.unmodifiableCollection(slots.values());
+  }
+
+  /** The name that {@code save_pretrained} keeps for a slot: its own, unless it is tied. */
+  public String sourceOf(String name) {
+    return ties.getOrDefault(name, name);
+  }
+
+  public boolean isAlias(Slot slot) {
+    return ties.containsKey(slot.name());
+  }
+
+  public List<Stack> stacks() {
+    return Collections.unmodifiableList(stacks);
+  }
+
+  /** What {@code save_pretrained} does to in-memory names, in order. */
+  public List<Rename> savedNames() {
+    return Collections.unmodifiableList(savedNames);
+  }
+
+  /** Levels that transformers 4 had, and that 5 accepts but does not write. */
+  public List<Rename> formerNames() {
+    return Collections.unmodifiableList(formerNames);
+  }
+
+  /** The module under which a class with a head keeps the bare model, with a trailing dot. */
+  public String basePrefix() {
+    return basePrefix;
+  }
+
+  /** The table that token ids index. */
+  public Optional<Slot> tokens() {
+    return Optional.ofNullable(tokens);
+  }
+
+  /** Whether a tensor that fills no slot is one that does no harm. */
+  public boolean isLeftover(String name) {
+    String dotted = "." + name + ".";
+    for (String leftover : leftovers) {
+      if (dotted.contains("." + leftover + ".")) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  public Reading reading() {
+    return reading;
+  }
+
+  void add(Slot slot) {
+    count(slot.fused() ? slot.sizes().get(0).times(slot.pieces().size()) : Size.of(1));
+    if (slot.shape().elements() >= 0) {
+      slots.put(slot.name(), slot);
+    }
+  }
+
+  /** Charges work to the limit before it is done. */
+  void count(Size amount) {
+    tensors += amount.value();
+    if (tensors > MAX_TENSORS) {
+      String cause =
+          amount.fields().isEmpty() ? "" : ", through " + String.join(" and ", amount.fields());
+      throw reading.limit("tensors" + cause, MAX_TENSORS);
+    }
+  }
+}

@@ -1,0 +1,141 @@
+package dev.zdoctor.architecture.blueprint;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+
+/** A place in a model's module tree, at which a family declares tensors as PyTorch would. */
+public final class Node {
+  private final Blueprint blueprint;
+  private final String path;
+  private final boolean optional;
+
+  Node(Blueprint blueprint, String path, boolean optional) {
+    this.blueprint = blueprint;
+    this.path = path;
+    this.optional = optional;
+  }
+
+  public Node at(String child) {
+    return child.isEmpty() ? this : new Node(blueprint, path + child + ".", optional);
+  }
+
+  /** This place, for tensors that may be absent. */
+  public Node optional() {
+    return new Node(blueprint, path, true);
+  }
+
+  public Node parameter(String name, Size... sizes) {
+    blueprint.add(new Slot(path + name, List.of(sizes), false, optional, List.of()));
+    return this;
+  }
+
+  public Node buffer(String name, Size... sizes) {
+    blueprint.add(new Slot(path + name, List.of(sizes), true, optional, List.of()));
+    return this;
+  }
+
+  /** A module with a {@code weight} of this shape, and perhaps a bias for each of its rows. */
+  public Node weighted(String name, boolean bias, Size... sizes) {
+    parameter(name + ".weight", sizes);
+    return bias ? parameter(name + ".bias", sizes[0]) : this;
+  }
+
+  public Node linear(String name, Size in, Size out, boolean bias) {
+    return weighted(name, bias, out, in);
+  }
+
+  public Node linear(String name, Size in, Size out) {
+    return linear(name, in, out, true);
+  }
+
+  /** A layer whose weight has its inputs first: GPT-2's Conv1D, or a transposed convolution. */
+  public Node transposed(String name, Size... sizes) {
+    return parameter(name + ".weight", sizes).parameter(name + ".bias", sizes[1]);
+  }
+
+  public Node embedding(String name, Size rows, Size width) {
+    return weighted(name, false, rows, width);
+  }
+
+  /** The embedding that token ids index, and that an output layer may be tied to. */
+  public Node tokens(String name, Size rows, Size width) {
+    embedding(name, rows, width);
+    blueprint.tokens = blueprint.slots.get(path + name + ".weight");
+    return this;
+  }
+
+  public Node norms(Size width, boolean bias, String... names) {
+    for (String name : names) {
+      weighted(name, bias, width);
+    }
+    return this;
+  }
+
+  public Node layerNorms(Size width, String... names) {
+    return norms(width, true, names);
+  }
+
+  public Node rmsNorms(Size width, String... names) {
+    return norms(width, false, names);
+  }
+
+  /** Experts that are one tensor in memory, and one matrix for each piece and expert on disk. */
+  public Node fused(String name, Size experts, Size in, Size out, String... pieces) {
+    List<Size> sizes = List.of(experts, pieces.length == 1 ? out : out.times(pieces.length), in);
+    blueprint.add(new Slot(path + name, sizes, false, optional, List.of(pieces)));
+    blueprint.stacks.add(new Blueprint.Stack(path, experts));
+    return this;
+  }
+
+  /** The modules of a numbered list, to be filled in by the caller. */
+  public List<Node> stack(String name, Size count) {
+    blueprint.count(count);
+    blueprint.stacks.add(new Blueprint.Stack(path + name + ".", count));
+    List<Node> layers = new ArrayList<>();
+    for (long index = 0; index < count.value(); index++) {
+      layers.add(at(name + "." + index));
+    }
+    return layers;
+  }
+
+  /** A second table in the shape of the token embedding, which may be that same parameter. */
+  public Node likeTokens(String name, boolean tied) {
+    Slot tokens = Objects.requireNonNull(blueprint.tokens);
+    parameter(name + ".weight", tokens.sizes().get(0), tokens.sizes().get(1));
+    if (tied) {
+      blueprint.ties.put(path + name + ".weight", tokens.name());
+    }
+    return this;
+  }
+
+  /** Makes two tensors that were declared below this place one parameter. */
+  public Node tie(String alias, String source) {
+    blueprint.ties.put(path + alias, path + source);
+    return this;
+  }
+
+  /** On disk, names directly below this place start with {@code to} in place of {@code from}. */
+  public Node savedAs(String from, String to) {
+    blueprint.savedNames.add(new Rename(path, from, to, false));
+    return this;
+  }
+
+  /** As {@link #savedAs}, for segments at any depth. */
+  public Node savedAnywhereAs(String from, String to) {
+    blueprint.savedNames.add(new Rename(path, from, to, true));
+    return this;
+  }
+
+  /** In transformers 4, names directly below this place started with {@code to}. */
+  public Node formerly(String from, String to) {
+    blueprint.formerNames.add(new Rename(path, from, to, false));
+    return this;
+  }
+
+  /** Runs of segments that mark a surplus tensor as harmless, wherever they stand in its name. */
+  public Node leftovers(String... segments) {
+    blueprint.leftovers.addAll(List.of(segments));
+    return this;
+  }
+}

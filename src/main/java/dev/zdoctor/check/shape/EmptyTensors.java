@@ -1,0 +1,72 @@
+package dev.zdoctor.check.shape;
+
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Shape;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Finds what ZeRO-3 leaves in an export in place of a parameter that was not gathered. */
+final class EmptyTensors {
+  private static final Shape EMPTY = Shape.of(0);
+  // DeepSpeed left one element before 0.6.
+  private static final Shape ONE = Shape.of(1);
+
+  private EmptyTensors() {}
+
+  static boolean isEmpty(Tensor tensor, Shape expected, Scope scope) {
+    Shape shape = tensor.shape();
+    return scope == Scope.EXPORT
+        && !tensor.isPlaceholder()
+        && !shape.dimensions().equals(expected.dimensions())
+        && (shape.elements() == 0
+            ? expected.elements() > 0 || shape.rank() == 1
+            : shape.rank() == 1 && shape.elements() == 1 && expected.elements() > 1);
+  }
+
+  /** The names of the empty tensors, judged with no shapes to expect. */
+  static Set<String> guess(List<Tensor> tensors, Scope scope) {
+    Set<String> empty = new LinkedHashSet<>();
+    if (scope != Scope.EXPORT) {
+      return empty;
+    }
+    int balance = 0;
+    for (Tensor tensor : tensors) {
+      if (tensor.name().endsWith(".weight") && !has(tensor, EMPTY)) {
+        balance += has(tensor, ONE) ? 1 : -1;
+      }
+    }
+    for (Tensor tensor : tensors) {
+      if (has(tensor, EMPTY) || (balance > 0 && has(tensor, ONE))) {
+        empty.add(tensor.name());
+      }
+    }
+    return empty;
+  }
+
+  static Optional<Finding> finding(Set<String> empty, List<Tensor> all) {
+    if (empty.isEmpty()) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        Finding.error(
+                Code.EMPTY_TENSOR,
+                Words.number(empty.size())
+                    + " of "
+                    + Words.count(all.size(), "tensor")
+                    + (empty.size() == 1 ? " is" : " are")
+                    + " empty, as ZeRO-3 leaves weights that were saved without being gathered: "
+                    + Words.examples(empty)
+                    + ".",
+                "Rebuild the weights from the ZeRO shards with zdoctor repair.")
+            .aboutTensors(empty));
+  }
+
+  private static boolean has(Tensor tensor, Shape shape) {
+    return !tensor.isPlaceholder() && tensor.shape().dimensions().equals(shape.dimensions());
+  }
+}

@@ -1,0 +1,109 @@
+package dev.zdoctor.check.shape;
+
+import dev.zdoctor.architecture.Architecture;
+import dev.zdoctor.architecture.Match;
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.blueprint.UnknownPart;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Coverage;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Holds every tensor against the blueprint that its family draws from the config. */
+final class FamilyCheck {
+  private final Architecture architecture;
+  private final List<Tensor> tensors;
+  private final ModelConfig config;
+  private final Scope scope;
+  private final Match match;
+
+  FamilyCheck(Architecture architecture, List<Tensor> tensors, ModelConfig config, Scope scope) {
+    this.architecture = architecture;
+    this.tensors = tensors;
+    this.config = config;
+    this.scope = scope;
+    this.match = architecture.match(tensors);
+  }
+
+  Verdict exact() {
+    List<Finding> findings = findings();
+    int unknown = 0;
+    for (Match.Filled filled : match.filled()) {
+      unknown += filled.tensor().isPlaceholder() ? 1 : 0;
+    }
+    return unknown == 0
+        ? new Verdict(Coverage.EXACT, findings, List.of())
+        : new Verdict(
+            Coverage.PARTIAL,
+            findings,
+            List.of(
+                "the shapes of "
+                    + Words.count(unknown, "tensor")
+                    + " that the checkpoint only names"));
+  }
+
+  /** The findings for a model whose own code may overrule the family. */
+  List<Finding> advisory() {
+    return findings().stream()
+        .map(finding -> finding.code() == Code.EMPTY_TENSOR ? finding : finding.softened())
+        .toList();
+  }
+
+  private List<Finding> findings() {
+    if (match.faults() == 0) {
+      return List.of();
+    }
+    Set<String> empty = new LinkedHashSet<>();
+    List<Match.Filled> present = new ArrayList<>();
+    for (Match.Filled filled : match.filled()) {
+      if (EmptyTensors.isEmpty(filled.tensor(), filled.slot().shape(), scope)) {
+        empty.add(filled.tensor().name());
+      } else if (!filled.tensor().isPlaceholder()) {
+        present.add(filled);
+      }
+    }
+    Set<String> emptyAnyway = EmptyTensors.guess(tensors, scope);
+    List<String> surplus = new ArrayList<>();
+    for (Tensor tensor : match.surplus()) {
+      if (emptyAnyway.contains(tensor.name())) {
+        empty.add(tensor.name());
+      } else if (!tensor.isPlaceholder() && !tensor.isAlias()) {
+        surplus.add(tensor.name());
+      }
+    }
+    List<Finding> findings = new ArrayList<>();
+    EmptyTensors.finding(empty, tensors).ifPresent(findings::add);
+    findings.addAll(new Mismatches(present, config).findings());
+    findings.addAll(new StrayNames(match, config, blamedSwitch()).findings(surplus));
+    return findings;
+  }
+
+  /** The switch whose opposite value would account for the most missing and surplus names. */
+  private String blamedSwitch() {
+    String blame = "";
+    int fewest = match.faults();
+    for (Map.Entry<String, Boolean> entry : match.blueprint().reading().switches().entrySet()) {
+      int faults = match.strayNames() == 0 ? fewest : faultsWithOpposite(entry.getKey());
+      if (faults < fewest) {
+        fewest = faults;
+        blame = entry.getKey() + " were " + !entry.getValue();
+      }
+    }
+    return fewest == 0 ? blame : "";
+  }
+
+  private int faultsWithOpposite(String field) {
+    try {
+      return architecture.match(tensors, field).faults();
+    } catch (Fault | UnknownPart impossible) {
+      return Integer.MAX_VALUE;
+    }
+  }
+}

@@ -1,0 +1,125 @@
+package dev.zdoctor.check.shape;
+
+import dev.zdoctor.architecture.Architecture;
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.Unwrapped;
+import dev.zdoctor.architecture.blueprint.UnknownPart;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Coverage;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Holds tensors' names and shapes against a config or another model. It reads no data. */
+public final class ShapeCheck {
+  private static final String USE_REFERENCE =
+      "To check every tensor, add --reference with the folder of the model that training started"
+          + " from.";
+
+  private ShapeCheck() {}
+
+  public static Verdict againstConfig(List<Tensor> tensors, ModelConfig config, Scope scope) {
+    Unwrapped unwrapped = new Unwrapped(tensors);
+    return inFileNames(unwrapped, check(unwrapped.tensors(), config, scope));
+  }
+
+  public static Verdict againstReference(
+      List<Tensor> tensors, List<Tensor> reference, Scope scope) {
+    return againstReference(tensors, reference, null, scope);
+  }
+
+  /** With a config of a known family, the two sides may follow different namings. */
+  public static Verdict againstReference(
+      List<Tensor> tensors, List<Tensor> reference, @Nullable ModelConfig config, Scope scope) {
+    return ReferenceCheck.run(tensors, reference, config, scope);
+  }
+
+  public static Verdict withoutConfig(List<Tensor> tensors, Scope scope) {
+    List<Finding> findings = new ArrayList<>();
+    EmptyTensors.finding(EmptyTensors.guess(tensors, scope), tensors).ifPresent(findings::add);
+    findings.add(
+        Finding.warning(
+            Code.SHAPES_UNCHECKED,
+            "There is no config.json, so names and shapes were not checked.",
+            "Add --config with the model's config.json, or --reference with the folder of the model"
+                + " that training started from."));
+    return new Verdict(Coverage.NONE, findings, List.of("names and shapes (no config.json)"));
+  }
+
+  private static Verdict check(List<Tensor> tensors, ModelConfig config, Scope scope) {
+    Optional<Architecture> known = Architecture.of(config);
+    if (known.isEmpty()) {
+      String reason =
+          config
+              .modelType()
+              .map(type -> "zdoctor does not know the model type " + type)
+              .orElse("the config has no model_type");
+      return outline(tensors, config, scope, reason);
+    }
+    if (config.isQuantized()) {
+      return outline(tensors, config, scope, "it is quantized");
+    }
+    Architecture architecture = known.get();
+    String custom =
+        config.hasRemoteCode()
+            ? "it brings its own code (auto_map)"
+            : "zdoctor does not know its class, " + Words.examples(config.classes());
+    try {
+      FamilyCheck check = new FamilyCheck(architecture, tensors, config, scope);
+      return architecture.isStock()
+          ? check.exact()
+          : partial(
+              check.advisory(),
+              Coverage.PARTIAL,
+              custom,
+              "Names and shapes were only compared with transformers' own "
+                  + config.modelType().orElseThrow());
+    } catch (UnknownPart part) {
+      return outline(tensors, config, scope, String.valueOf(part.getMessage()));
+    } catch (Fault fault) {
+      if (!architecture.isStock()) {
+        return outline(tensors, config, scope, custom);
+      }
+      List<Finding> findings = new ArrayList<>(List.of(fault.finding()));
+      EmptyTensors.finding(EmptyTensors.guess(tensors, scope), tensors).ifPresent(findings::add);
+      return new Verdict(
+          Coverage.NONE, findings, List.of("names and shapes (the config is unusable)"));
+    }
+  }
+
+  private static Verdict outline(
+      List<Tensor> tensors, ModelConfig config, Scope scope, String reason) {
+    OutlineCheck outline = new OutlineCheck(tensors, config, scope);
+    List<String> checked = outline.checked();
+    return checked.isEmpty()
+        ? partial(outline.findings(), Coverage.NONE, reason, "Names and shapes were not checked")
+        : partial(
+            outline.findings(),
+            Coverage.PARTIAL,
+            reason,
+            "Only " + String.join(" and ", checked) + " could be checked");
+  }
+
+  private static Verdict partial(
+      List<Finding> found, Coverage coverage, String reason, String extent) {
+    List<Finding> findings = new ArrayList<>(found);
+    findings.add(
+        Finding.warning(
+            Code.SHAPES_UNCHECKED, extent + " for this model: " + reason + ".", USE_REFERENCE));
+    String what = coverage == Coverage.NONE ? "names and shapes" : "exact names and shapes";
+    return new Verdict(coverage, findings, List.of(what + " (" + reason + ")"));
+  }
+
+  private static Verdict inFileNames(Unwrapped unwrapped, Verdict verdict) {
+    List<Finding> findings = new ArrayList<>();
+    for (Finding finding : verdict.findings()) {
+      findings.add(unwrapped.inFileNames(finding));
+    }
+    return new Verdict(verdict.coverage(), findings, verdict.unchecked());
+  }
+}

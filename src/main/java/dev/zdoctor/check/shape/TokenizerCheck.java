@@ -1,0 +1,116 @@
+package dev.zdoctor.check.shape;
+
+import dev.zdoctor.architecture.Architecture;
+import dev.zdoctor.architecture.Match;
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.Unwrapped;
+import dev.zdoctor.architecture.blueprint.Blueprint;
+import dev.zdoctor.architecture.blueprint.Slot;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** Finds token ids that the embedding has no row for. An embedding with rows to spare is normal. */
+public final class TokenizerCheck {
+  private static final List<String> FILES =
+      List.of("tokenizer.json", "tokenizer_config.json", "added_tokens.json", "vocab.json");
+  // Gemma 3 shares one tokenizer between its sizes, and the text-only ones have no row for this.
+  private static final Set<String> NEVER_EMBEDDED = Set.of("<image_soft_token>");
+
+  private TokenizerCheck() {}
+
+  public static List<Finding> run(Path folder, List<Tensor> tensors, ModelConfig config) {
+    List<Path> files = new ArrayList<>();
+    for (String name : FILES) {
+      // tokenizer.json repeats the vocabulary, and is the one that loaders read.
+      boolean repeated = name.equals("vocab.json") && files.contains(folder.resolve(FILES.get(0)));
+      if (!repeated && Files.isRegularFile(folder.resolve(name))) {
+        files.add(folder.resolve(name));
+      }
+    }
+    if (files.isEmpty()) {
+      return List.of();
+    }
+    Unwrapped unwrapped = new Unwrapped(tensors);
+    Optional<Architecture> architecture = Architecture.of(config).filter(Architecture::isStock);
+    Optional<Match> match = architecture.flatMap(known -> known.tryMatch(unwrapped.tensors()));
+    Optional<Tensor> embedding =
+        match.isPresent()
+            ? embedding(match.get())
+            : TextModel.find(unwrapped.tensors(), config).map(TextModel::embedding);
+    return embedding
+        .filter(
+            table -> table.shape().rank() == 2 && table.elements() > 0 && !table.isPlaceholder())
+        .map(
+            table -> check(files, table.named(unwrapped.fileName(table.name())), match.isPresent()))
+        .orElse(List.of());
+  }
+
+  private static Optional<Tensor> embedding(Match match) {
+    Blueprint blueprint = match.blueprint();
+    String tokens = blueprint.tokens().map(Slot::name).orElse("");
+    return match.filled().stream()
+        .filter(filled -> blueprint.sourceOf(filled.slot().name()).equals(tokens))
+        .map(Match.Filled::tensor)
+        .findFirst();
+  }
+
+  private static List<Finding> check(List<Path> files, Tensor embedding, boolean certain) {
+    long rows = embedding.shape().get(0);
+    List<Finding> findings = new ArrayList<>();
+    TreeMap<Long, String> past = new TreeMap<>();
+    List<Path> culprits = new ArrayList<>();
+    for (Path file : files) {
+      try {
+        Map<Long, String> ids = TokenIds.from(file, rows);
+        ids.values().removeAll(NEVER_EMBEDDED);
+        past.putAll(ids);
+        culprits.addAll(ids.isEmpty() ? List.of() : List.of(file));
+      } catch (IOException unreadable) {
+        findings.add(
+            Finding.warning(
+                    Code.BAD_CONFIG,
+                    Words.name(file)
+                        + " cannot be read as JSON, so its token ids were not checked.",
+                    "Copy the tokenizer's files again from the model that was trained.")
+                .inFile(file));
+      }
+    }
+    if (!past.isEmpty()) {
+      List<String> tokens =
+          past.entrySet().stream()
+              .map(token -> token.getValue() + " (" + token.getKey() + ")")
+              .toList();
+      Finding finding =
+          Finding.error(
+                  Code.SHAPE_MISMATCH,
+                  "The tokenizer has "
+                      + Words.count(past.size(), "token")
+                      + " past the "
+                      + rows
+                      + " rows of "
+                      + embedding.name()
+                      + ", and the model fails on any text that holds one: "
+                      + Words.examples(tokens)
+                      + ".",
+                  "Use the tokenizer that the model was trained with, or call"
+                      + " model.resize_token_embeddings("
+                      + (past.lastKey() + 1)
+                      + ") and train the new rows.")
+              .inFiles(culprits)
+              .aboutTensors(List.of(embedding.name()));
+      findings.add(certain ? finding : finding.softened());
+    }
+    return findings;
+  }
+}

@@ -1,0 +1,93 @@
+package dev.zdoctor.plan;
+
+import dev.zdoctor.architecture.Architecture;
+import dev.zdoctor.architecture.Experts;
+import dev.zdoctor.architecture.Match;
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.Naming;
+import dev.zdoctor.architecture.Unwrapped;
+import dev.zdoctor.architecture.blueprint.Blueprint;
+import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Tensor;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a checkpoint's tensors into the ones that {@code save_pretrained} would write. */
+public final class LoaderNames {
+  private LoaderNames() {}
+
+  /**
+   * Removes wrappers, drops the aliases that a loader ties again, reverses renames and splits fused
+   * experts; with {@code keepNames}, only drops the aliases. A model that is not one of
+   * transformers' own classes only loses its wrappers.
+   */
+  public static List<Tensor> apply(
+      List<Tensor> tensors, @Nullable ModelConfig config, boolean keepNames) {
+    Unwrapped unwrapped = new Unwrapped(tensors);
+    Optional<Match> found = stock(config).flatMap(known -> known.tryMatch(unwrapped.tensors()));
+    if (config == null || found.isEmpty()) {
+      return keepNames ? tensors : unwrapped.tensors();
+    }
+    Match match = found.get();
+    List<Tensor> kept = Ties.dropAliases(unwrapped, match);
+    if (keepNames) {
+      return kept.stream().map(tensor -> tensor.named(unwrapped.fileName(tensor.name()))).toList();
+    }
+    // A quantized matrix has scales beside it, which would have to be split with it.
+    if (config.isQuantized()) {
+      return kept;
+    }
+    List<Tensor> saved = onDisk(kept, match);
+    return saved.stream().map(Tensor::name).distinct().count() == saved.size() ? saved : kept;
+  }
+
+  /** The output names that transformers keeps in fp32 when it loads the model in this dtype. */
+  public static Predicate<String> pinnedToFp32(@Nullable ModelConfig config, DType output) {
+    List<String> modules =
+        stock(config).map(known -> known.pinnedModules(output)).orElse(List.of());
+    return name ->
+        modules.stream().anyMatch(module -> ("." + name + ".").contains("." + module + "."));
+  }
+
+  private static Optional<Architecture> stock(@Nullable ModelConfig config) {
+    return Optional.ofNullable(config).flatMap(Architecture::of).filter(Architecture::isStock);
+  }
+
+  private static List<Tensor> onDisk(List<Tensor> tensors, Match match) {
+    Blueprint blueprint = match.blueprint();
+    Map<String, Match.Filled> slots = new HashMap<>();
+    match.filled().forEach(filled -> slots.put(filled.tensor().name(), filled));
+    List<Tensor> saved = new ArrayList<>();
+    for (Tensor tensor : tensors) {
+      Match.Filled filled = slots.get(tensor.name());
+      if (filled == null) {
+        saved.add(tensor.named(surplusName(tensor.name(), match)));
+        continue;
+      }
+      UnaryOperator<String> spelling = name -> filled.naming().onDisk().spell(blueprint, name);
+      if (filled.slot().fused()) {
+        List<Tensor> slices = Experts.split(filled, spelling);
+        saved.addAll(slices.isEmpty() ? List.of(tensor) : slices);
+      } else {
+        saved.add(tensor.named(spelling.apply(filled.slot().name())));
+      }
+    }
+    return saved;
+  }
+
+  /** A tensor that the config lacks moves with its neighbours, so a corrected config finds it. */
+  private static String surplusName(String name, Match match) {
+    Naming naming = match.naming();
+    boolean inMemory =
+        !match.filled().isEmpty() && !naming.saved() && naming.prefix() == Naming.Prefix.KEPT;
+    return inMemory
+        ? new Naming(true, false, naming.prefix()).spell(match.blueprint(), name)
+        : name;
+  }
+}

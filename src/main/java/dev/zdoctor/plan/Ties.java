@@ -1,0 +1,45 @@
+package dev.zdoctor.plan;
+
+import dev.zdoctor.architecture.Match;
+import dev.zdoctor.architecture.Unwrapped;
+import dev.zdoctor.model.Recipe;
+import dev.zdoctor.model.Tensor;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Decides which names of a shared parameter need not be stored. */
+final class Ties {
+  private Ties() {}
+
+  /**
+   * Drops a name only if the checkpoint shows it to be the same parameter as the name that the
+   * family ties it to. That name then holds the data, whichever the checkpoint stored it under.
+   */
+  static List<Tensor> dropAliases(Unwrapped unwrapped, Match match) {
+    Map<String, Tensor> bySlot = new HashMap<>();
+    match.filled().forEach(filled -> bySlot.put(filled.slot().name(), filled.tensor()));
+    Map<String, Tensor> kept = new LinkedHashMap<>();
+    unwrapped.tensors().forEach(tensor -> kept.put(tensor.name(), tensor));
+    for (Match.Filled filled : match.filled()) {
+      Tensor source = bySlot.get(match.blueprint().sourceOf(filled.slot().name()));
+      if (match.blueprint().isAlias(filled.slot())
+          && source != null
+          && storedName(source, unwrapped).equals(storedName(filled.tensor(), unwrapped))) {
+        kept.remove(filled.tensor().name());
+        kept.put(source.name(), original(source).named(source.name()));
+      }
+    }
+    return List.copyOf(kept.values());
+  }
+
+  /** An alias refers to its original under the name in the files. */
+  private static String storedName(Tensor tensor, Unwrapped unwrapped) {
+    return tensor.isAlias() ? original(tensor).name() : unwrapped.fileName(tensor.name());
+  }
+
+  private static Tensor original(Tensor tensor) {
+    return tensor.recipe() instanceof Recipe.Alias alias ? original(alias.original()) : tensor;
+  }
+}

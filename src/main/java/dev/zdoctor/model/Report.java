@@ -11,6 +11,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What one command found out about one path.
@@ -49,9 +51,9 @@ public record Report(
   public static final class Builder {
     private final Path path;
     private Path folder;
-    private Coverage shapes = Coverage.NONE;
+    private @Nullable Coverage shapes;
     private final List<Block> body = new ArrayList<>();
-    private final Set<Finding> findings = new LinkedHashSet<>();
+    private final List<Finding> findings = new ArrayList<>();
     private final Set<String> unchecked = new LinkedHashSet<>();
     private final List<Block> summary = new ArrayList<>();
     private final Map<String, Object> facts = new LinkedHashMap<>();
@@ -66,8 +68,9 @@ public record Report(
       return this;
     }
 
+    /** A report is only as exact as the least exact of its sources. */
     public Builder shapes(Coverage value) {
-      shapes = value;
+      shapes = shapes == null ? value : shapes.weaker(value);
       return this;
     }
 
@@ -76,18 +79,37 @@ public record Report(
       return this;
     }
 
+    /** What two sources show alike is one finding. */
     public Builder add(Finding finding) {
+      for (int index = 0; index < findings.size(); index++) {
+        Finding known = findings.get(index);
+        if (known.code() == finding.code() && known.message().equals(finding.message())) {
+          findings.set(
+              index,
+              (known.isError() ? known : finding)
+                  .inFiles(
+                      Stream.concat(known.files().stream(), finding.files().stream())
+                          .distinct()
+                          .toList()));
+          return this;
+        }
+      }
       findings.add(finding);
       return this;
     }
 
     public Builder addAll(Collection<Finding> more) {
-      findings.addAll(more);
+      more.forEach(this::add);
       return this;
     }
 
     public Builder unchecked(String what) {
       unchecked.add(what);
+      return this;
+    }
+
+    public Builder unchecked(Collection<String> more) {
+      unchecked.addAll(more);
       return this;
     }
 
@@ -124,7 +146,7 @@ public record Report(
       return new Report(
           path,
           folder,
-          shapes,
+          shapes == null ? Coverage.NONE : shapes,
           List.copyOf(body),
           findings.stream().sorted(Comparator.comparing(Finding::severity)).toList(),
           List.copyOf(unchecked),

@@ -1,7 +1,11 @@
 package dev.zdoctor.model;
 
 import java.nio.ByteBuffer;
+import java.util.Collection;
+import java.util.EnumMap;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 
 /** A named tensor whose data is read only on demand. */
 public record Tensor(String name, DType dtype, Shape shape, Role role, Recipe recipe) {
@@ -58,5 +62,14 @@ public record Tensor(String name, DType dtype, Shape shape, Role role, Recipe re
     if (target.hasRemaining()) {
       recipe.fill(this, first, target.slice(), reader);
     }
+  }
+
+  /** The dtype of most floating elements. An empty tensor counts as one element. */
+  public static Optional<DType> mainDtype(Collection<Tensor> tensors) {
+    Map<DType, Long> counts = new EnumMap<>(DType.class);
+    tensors.stream()
+        .filter(tensor -> tensor.dtype.floating())
+        .forEach(tensor -> counts.merge(tensor.dtype, Math.max(1, tensor.elements()), Long::sum));
+    return counts.entrySet().stream().max(Map.Entry.comparingByValue()).map(Map.Entry::getKey);
   }
 }

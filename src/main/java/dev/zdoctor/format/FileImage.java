@@ -1,0 +1,73 @@
+package dev.zdoctor.format;
+
+import dev.zdoctor.model.Output;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+
+/**
+ * What lies where in a file that is yet to be written. Extents are in order, bytes between them are
+ * zero, and each tensor starts at a multiple of its element size.
+ */
+public record FileImage(long length, List<Extent> extents) {
+
+  /** A run of the file's bytes. */
+  public sealed interface Extent {
+    long offset();
+
+    long end();
+  }
+
+  /** Bytes that are known beforehand. */
+  public record Literal(long offset, ByteBuffer bytes) implements Extent {
+    @Override
+    public long end() {
+      return offset + bytes.limit();
+    }
+  }
+
+  /** A tensor's elements. */
+  public record Data(long offset, Output output) implements Extent {
+    @Override
+    public long end() {
+      return offset + output.bytes();
+    }
+  }
+
+  /** The header, then the tensors end to end. They must come widest dtype first. */
+  public static FileImage packed(byte[] header, List<Output> outputs) {
+    List<Extent> extents = new ArrayList<>(List.of(new Literal(0, ByteBuffer.wrap(header))));
+    long offset = header.length;
+    for (Output output : outputs) {
+      extents.add(new Data(offset, output));
+      offset += output.bytes();
+    }
+    return new FileImage(offset, extents);
+  }
+
+  /** This order keeps every packed tensor aligned. */
+  public static List<Output> widestFirst(List<Output> outputs) {
+    return outputs.stream()
+        .sorted(Comparator.comparingInt(output -> -output.dtype().bytes()))
+        .toList();
+  }
+
+  /** The extents that have bytes in the range. */
+  public List<Extent> within(long start, long end) {
+    int low = 0;
+    for (int high = extents.size(); low < high; ) {
+      int middle = (low + high) >>> 1;
+      if (extents.get(middle).end() <= start) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    int last = low;
+    while (last < extents.size() && extents.get(last).offset() < end) {
+      last++;
+    }
+    return extents.subList(low, last);
+  }
+}

@@ -1,0 +1,25 @@
+package dev.zdoctor.format;
+
+import dev.zdoctor.model.Output;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Writes safetensors files. */
+public final class SafetensorsFormat implements OutputFormat {
+
+  @Override
+  public String modelFile() {
+    return "model.safetensors";
+  }
+
+  @Override
+  public FileImage image(List<Output> outputs) {
+    List<Output> ordered = FileImage.widestFirst(outputs);
+    return FileImage.packed(SafetensorsHeader.write(ordered), ordered);
+  }
+
+  @Override
+  public Sink create(Path file, FileImage image) {
+    return new FileSink(file, image.length());
+  }
+}

@@ -1,0 +1,62 @@
+package dev.zdoctor.format;
+
+import dev.zdoctor.model.DType;
+import dev.zdoctor.pickle.Pickle;
+import dev.zdoctor.pickle.Value;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A persistent id in a torch pickle: which storage it names, and what the storage holds. */
+record StorageReference(String key, String storageClass, long count) {
+  private static final Map<String, DType> TYPES =
+      Map.ofEntries(
+          Map.entry("DoubleStorage", DType.F64),
+          Map.entry("FloatStorage", DType.F32),
+          Map.entry("HalfStorage", DType.F16),
+          Map.entry("BFloat16Storage", DType.BF16),
+          Map.entry("LongStorage", DType.I64),
+          Map.entry("IntStorage", DType.I32),
+          Map.entry("ShortStorage", DType.I16),
+          Map.entry("CharStorage", DType.I8),
+          Map.entry("ByteStorage", DType.U8),
+          Map.entry("BoolStorage", DType.BOOL),
+          Map.entry("ComplexFloatStorage", DType.C64),
+          Map.entry("UntypedStorage", DType.U8));
+
+  static StorageReference of(Value id) {
+    long count = id.get(4).asLong();
+    if (count < 0 || count > Long.MAX_VALUE / 16) {
+      throw id.expected("a possible size");
+    }
+    return new StorageReference(id.get(2).asText(), id.get(1).globalName(), count);
+  }
+
+  /** Old files also have persistent ids for the source code of modules. */
+  static List<StorageReference> allIn(Pickle pickle) {
+    List<StorageReference> references = new ArrayList<>();
+    for (Value id : pickle.persistentIds()) {
+      if (id.get(0).text().orElse("").equals("storage")) {
+        references.add(of(id));
+      }
+    }
+    return references;
+  }
+
+  Optional<DType> dtype() {
+    return Optional.ofNullable(TYPES.get(storageClass));
+  }
+
+  int elementBytes() {
+    return switch (storageClass) {
+      case "ComplexDoubleStorage" -> 16;
+      case "QInt32Storage" -> 4;
+      default -> dtype().orElse(DType.U8).bytes();
+    };
+  }
+
+  long bytes() {
+    return count * elementBytes();
+  }
+}

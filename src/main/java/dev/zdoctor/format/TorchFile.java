@@ -1,0 +1,181 @@
+package dev.zdoctor.format;
+
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.InputFile;
+import dev.zdoctor.model.Recipe;
+import dev.zdoctor.model.Shape;
+import dev.zdoctor.model.Storage;
+import dev.zdoctor.model.Stored;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.pickle.Pickle;
+import dev.zdoctor.pickle.UnsafeGlobals;
+import dev.zdoctor.pickle.Value;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * The metadata of a file that torch.save wrote. No file stays open.
+ *
+ * @param savedAs the file's name without its extension when it was saved; {@code archive} or empty
+ *     if not recorded
+ * @param storages by key; each is there and has the size that the pickle says
+ */
+public record TorchFile(
+    InputFile input, String savedAs, Pickle pickle, Map<String, Storage> storages) {
+  private static final int MAX_WRAPPERS = 8;
+  private static final int MAX_SCALAR_STORAGE_BYTES = 1 << 20;
+
+  public static TorchFile read(Path file) {
+    InputFile input = InputFile.of(file);
+    try (FileChannel channel = FileChannel.open(file)) {
+      return switch (Magic.of(channel, file)) {
+        case ZIP -> TorchZip.read(channel, input);
+        case LEGACY_TORCH -> TorchLegacy.read(channel, input);
+        case SAFETENSORS ->
+            throw Fault.about(
+                Code.CORRUPT_FILE,
+                file,
+                "is a safetensors file under the name of a torch.save file",
+                "Give it a name that ends in .safetensors.");
+      };
+    } catch (IOException e) {
+      input.requireUnchanged();
+      throw Fault.io(file, e);
+    }
+  }
+
+  public Value root() {
+    return pickle.root();
+  }
+
+  public Path path() {
+    return input.path();
+  }
+
+  public List<String> unsafeGlobals() {
+    return UnsafeGlobals.among(pickle.globals());
+  }
+
+  public static boolean isTensor(Value value) {
+    return value.globalName().startsWith("_rebuild_");
+  }
+
+  /** The Python attributes that were set on a tensor. */
+  public static Value attributes(Value tensor) {
+    Value state =
+        tensor
+            .arguments()
+            .get(tensor.globalName().startsWith("_rebuild_from_type") ? 3 : Integer.MAX_VALUE);
+    return state.isSequence() ? state.get(0) : state;
+  }
+
+  /**
+   * The tensor at a place in the pickle. One on the meta device has no data, and is a placeholder.
+   */
+  public Tensor tensor(Value value, String name, Tensor.Role role) {
+    String function = value.globalName();
+    Value arguments = value.arguments();
+    for (int depth = 0; depth < MAX_WRAPPERS; depth++) {
+      if (function.startsWith("_rebuild_from_type")) {
+        function = arguments.get(0).globalName();
+        arguments = arguments.get(2);
+      } else if (function.startsWith("_rebuild_parameter")) {
+        function = arguments.get(0).globalName();
+        arguments = arguments.get(0).arguments();
+      } else {
+        break;
+      }
+    }
+    return switch (function) {
+      case "_rebuild_tensor", "_rebuild_tensor_v2" -> stored(arguments, false, name, role);
+      case "_rebuild_tensor_v3" -> stored(arguments, true, name, role);
+      case "_rebuild_meta_tensor_no_storage" ->
+          new Tensor(
+              name,
+              dtype(arguments.get(0), name),
+              arguments.get(1).asShape(),
+              role,
+              new Recipe.Placeholder());
+      default ->
+          throw function.startsWith("_rebuild_")
+              ? unsupported(name, "sparse, quantized or of a special class")
+              : value.expected("a tensor");
+    };
+  }
+
+  /** A number that may be saved plainly or as a one-element tensor, as Adam's step is. */
+  public Optional<Double> number(Value value) {
+    if (!isTensor(value)) {
+      return value.number();
+    }
+    Tensor tensor = tensor(value, "a counter", Tensor.Role.UNKNOWN);
+    if (tensor.elements() != 1
+        || !(tensor.recipe() instanceof Stored stored)
+        || stored.storage().length() > MAX_SCALAR_STORAGE_BYTES) {
+      return Optional.empty();
+    }
+    try (FileChannel channel = FileChannel.open(path())) {
+      ByteBuffer bytes =
+          Bytes.readVerified(channel, stored.storage()).order(stored.storage().order());
+      int at = (int) stored.offset() * tensor.dtype().bytes();
+      return switch (tensor.dtype()) {
+        case F32 -> Optional.of((double) bytes.getFloat(at));
+        case F64 -> Optional.of(bytes.getDouble(at));
+        case I32 -> Optional.of((double) bytes.getInt(at));
+        case I64 -> Optional.of((double) bytes.getLong(at));
+        default -> Optional.empty();
+      };
+    } catch (IOException e) {
+      throw Fault.io(path(), e);
+    }
+  }
+
+  private Tensor stored(Value arguments, boolean namesDtype, String name, Tensor.Role role) {
+    StorageReference reference = StorageReference.of(arguments.get(0).persistentId());
+    Storage storage = storages.get(reference.key());
+    if (storage == null) {
+      throw arguments.expected("a storage");
+    }
+    DType dtype =
+        namesDtype
+            ? dtype(arguments.get(6), name)
+            : reference
+                .dtype()
+                .orElseThrow(() -> unsupported(name, "in a " + reference.storageClass()));
+    if (arguments.get(namesDtype ? 7 : 6).entries().values().stream().anyMatch(Value::isTrue)) {
+      throw unsupported(name, "a lazily negated or conjugated view");
+    }
+    Shape shape = arguments.get(2).asShape();
+    try {
+      return new Tensor(
+          name,
+          dtype,
+          shape,
+          role,
+          Stored.view(
+              storage, dtype, arguments.get(1).asLong(), shape, arguments.get(3).asDimensions()));
+    } catch (IllegalArgumentException e) {
+      throw Fault.corrupt(path(), "is inconsistent at " + name + ": " + e.getMessage());
+    }
+  }
+
+  private DType dtype(Value global, String name) {
+    return DType.ofTorchName(global.globalName())
+        .orElseThrow(() -> unsupported(name, "of the dtype " + global.globalName()));
+  }
+
+  private Fault unsupported(String name, String what) {
+    return Fault.about(
+        Code.UNSUPPORTED_LAYOUT,
+        path(),
+        "holds " + name + ", which is " + what,
+        "Load the file in Python and save it with plain dense tensors.");
+  }
+}

@@ -1,0 +1,44 @@
+package dev.zdoctor.format;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Limits;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** The file that says which shard of an export holds each tensor. */
+public record WeightsIndex(Map<String, String> fileByTensor, long totalSize) {
+  public static final String SUFFIX = ".index.json";
+
+  public static WeightsIndex read(Path file) {
+    ObjectNode json = Json.readObject(file, Code.CORRUPT_FILE);
+    if (!json.path("weight_map").isObject() || !json.has("metadata")) {
+      throw Fault.corrupt(file, "lacks \"weight_map\" or \"metadata\", and loaders need both");
+    }
+    if (json.path("weight_map").size() > Limits.TENSORS) {
+      throw Fault.limit(file, "tensors", Limits.TENSORS);
+    }
+    Map<String, String> fileByTensor = new LinkedHashMap<>();
+    for (Map.Entry<String, JsonNode> entry : json.path("weight_map").properties()) {
+      if (!entry.getValue().isTextual()) {
+        throw Fault.corrupt(file, "names no file for " + entry.getKey());
+      }
+      fileByTensor.put(entry.getKey(), entry.getValue().asText());
+    }
+    return new WeightsIndex(fileByTensor, json.path("metadata").path("total_size").asLong());
+  }
+
+  public byte[] toJson() {
+    return Json.write(
+        new TreeMap<>(
+            Map.of(
+                "metadata",
+                Map.of("total_size", totalSize),
+                "weight_map",
+                new TreeMap<>(fileByTensor))));
+  }
+}

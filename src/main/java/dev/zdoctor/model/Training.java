@@ -1,0 +1,25 @@
+package dev.zdoctor.model;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What DeepSpeed's files say about the run that saved them.
+ *
+ * @param layout a short name, such as "ZeRO-3"
+ * @param dtype what the model computed in, which may be narrower than its masters
+ * @param frozenExcluded whether frozen parameters, if there were any, were left out of the save
+ */
+public record Training(
+    String layout,
+    int stage,
+    int worldSize,
+    @Nullable Long step,
+    @Nullable String version,
+    DType dtype,
+    boolean frozenExcluded,
+    List<Share> shares) {
+
+  /** How many parameters one rank saved, without padding. */
+  public record Share(int rank, long trainable, long frozen) {}
+}

@@ -1,0 +1,23 @@
+package dev.zdoctor.pickle;
+
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * A parsed pickle. Nothing in it was imported or called.
+ *
+ * @param globals every {@code module.name} that Python would import
+ * @param persistentIds every reference to data outside the pickle
+ */
+public record Pickle(Value root, Set<String> globals, List<Value> persistentIds) {
+
+  /**
+   * Reads one pickle from a heap buffer and leaves the position after it. Throws {@link
+   * BufferUnderflowException} if the bytes end first.
+   */
+  public static Pickle read(ByteBuffer bytes, Path file) {
+    return new Unpickler(bytes, file).read();
+  }
+}

@@ -1,0 +1,161 @@
+package dev.zdoctor.pickle;
+
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Limits;
+import dev.zdoctor.model.Shape;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * A place in a pickle. Stepping to what is not there gives an absent value, and the {@code as}
+ * methods throw a fault that names the file and the place.
+ */
+public final class Value {
+  static final Node.Global DICT = new Node.Global("builtins", "dict");
+
+  private final Object node;
+  private final Path file;
+  private final String place;
+
+  Value(Object node, Path file, String place) {
+    this.node = node;
+    this.file = file;
+    this.place = place;
+  }
+
+  public Path file() {
+    return file;
+  }
+
+  /** Neither absent nor None. */
+  public boolean isPresent() {
+    return !(node instanceof Node.Constant);
+  }
+
+  public boolean isNone() {
+    return node == Node.Constant.NONE;
+  }
+
+  public boolean isTrue() {
+    return node instanceof Boolean flag && flag;
+  }
+
+  public boolean isSequence() {
+    return node instanceof Node.Sequence;
+  }
+
+  /** The entry of a dict, or of any class that was given entries. */
+  public Value get(String key) {
+    Object found =
+        node instanceof Node.Instance instance && instance.entries != null
+            ? instance.entries.get(key)
+            : null;
+    return new Value(found == null ? Node.Constant.ABSENT : found, file, key);
+  }
+
+  public Value get(int index) {
+    return inner(
+        node instanceof Node.Sequence sequence && index < sequence.items.size()
+            ? sequence.items.get(index)
+            : Node.Constant.ABSENT);
+  }
+
+  /** A dict's entries in order, with integer keys as text. Anything else has none. */
+  public Map<String, Value> entries() {
+    Map<String, Value> entries = new LinkedHashMap<>();
+    if (node instanceof Node.Instance instance && instance.entries != null) {
+      instance.entries.forEach(
+          (key, value) -> {
+            if (key instanceof String || key instanceof Long) {
+              entries.put(key.toString(), new Value(value, file, key.toString()));
+            }
+          });
+    }
+    return entries;
+  }
+
+  /** A list's or tuple's items. Anything else has none. */
+  public List<Value> items() {
+    List<Value> items = new ArrayList<>();
+    if (node instanceof Node.Sequence sequence) {
+      sequence.items.forEach(item -> items.add(inner(item)));
+    }
+    return items;
+  }
+
+  /** The name of a global without its module, or of the global that built an object; else empty. */
+  public String globalName() {
+    Object named = node instanceof Node.Instance instance ? instance.callable : node;
+    return named instanceof Node.Global global ? global.name() : "";
+  }
+
+  public Value arguments() {
+    return inner(
+        node instanceof Node.Instance instance ? instance.arguments : Node.Constant.ABSENT);
+  }
+
+  /** An object's attributes. */
+  public Value state() {
+    return inner(node instanceof Node.Instance instance ? instance.state : Node.Constant.ABSENT);
+  }
+
+  public Value persistentId() {
+    return inner(node instanceof Node.Persistent persistent ? persistent.id : Node.Constant.ABSENT);
+  }
+
+  public Optional<String> text() {
+    return node instanceof String text ? Optional.of(text) : Optional.empty();
+  }
+
+  public Optional<Long> integer() {
+    return node instanceof Long value ? Optional.of(value) : Optional.empty();
+  }
+
+  public Optional<Double> number() {
+    return node instanceof Number value ? Optional.of(value.doubleValue()) : Optional.empty();
+  }
+
+  public String asText() {
+    return text().orElseThrow(() -> expected("text"));
+  }
+
+  public long asLong() {
+    if (node instanceof Long value) {
+      return value;
+    }
+    throw expected("an integer");
+  }
+
+  /** A tuple, list or {@code torch.Size} of at most {@link Limits#DIMENSIONS} integers. */
+  public List<Long> asDimensions() {
+    Value listed = globalName().equals("Size") ? arguments().get(0) : this;
+    if (!(listed.node instanceof Node.Sequence sequence)
+        || sequence.items.size() > Limits.DIMENSIONS) {
+      throw expected("a shape");
+    }
+    Long[] dimensions = new Long[sequence.items.size()];
+    Arrays.setAll(dimensions, index -> listed.get(index).asLong());
+    return List.of(dimensions);
+  }
+
+  public Shape asShape() {
+    try {
+      return new Shape(asDimensions());
+    } catch (IllegalArgumentException e) {
+      throw expected("a possible shape");
+    }
+  }
+
+  public Fault expected(String what) {
+    return Fault.corrupt(file, "lacks " + what + " for " + place);
+  }
+
+  private Value inner(Object value) {
+    return new Value(value, file, place);
+  }
+}

@@ -1,0 +1,37 @@
+package dev.zdoctor.engine;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Keeps DJL off the network and on our libtorch. Nothing here loads the engine. */
+final class DjlSettings {
+  /** Each would beat the system property of the same meaning. */
+  private static final List<String> OVERRIDES =
+      List.of("PYTORCH_VERSION", "PYTORCH_FLAVOR", "PYTORCH_LIBRARY_PATH");
+
+  private DjlSettings() {}
+
+  /** Why the engine must not start in this environment. The launcher removes every such cause. */
+  static Optional<String> objection(Map<String, String> environment) {
+    if (!environment.getOrDefault("DJL_OFFLINE", "true").equals("true")) {
+      return Optional.of("DJL_OFFLINE in the environment would let DJL use the network");
+    }
+    return OVERRIDES.stream()
+        .filter(environment::containsKey)
+        .findFirst()
+        .map(name -> name + " in the environment would make DJL look for another libtorch");
+  }
+
+  static void apply(Path libtorch) {
+    System.setProperty("ai.djl.offline", "true");
+    System.setProperty("OPT_OUT_TRACKING", "true");
+    System.setProperty("PYTORCH_LIBRARY_PATH", libtorch.toAbsolutePath().toString());
+    System.setProperty("PYTORCH_FLAVOR", "cpu");
+    // Our own threads each work on a chunk, so libtorch's pools would only compete with them.
+    System.setProperty("ai.djl.pytorch.num_threads", "1");
+    System.setProperty("ai.djl.pytorch.num_interop_threads", "1");
+    System.setProperty("org.slf4j.simpleLogger.log.ai.djl", "off");
+  }
+}

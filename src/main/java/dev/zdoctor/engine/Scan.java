@@ -1,0 +1,36 @@
+package dev.zdoctor.engine;
+
+import dev.zdoctor.model.DType;
+
+/**
+ * What a run of floating values holds.
+ *
+ * @param largest the largest finite magnitude
+ */
+public record Scan(long notANumber, long infinite, double largest) {
+  public static final Scan EMPTY = new Scan(0, 0, 0);
+
+  public Scan plus(Scan other) {
+    return new Scan(
+        notANumber + other.notANumber, infinite + other.infinite, Math.max(largest, other.largest));
+  }
+
+  public boolean finite() {
+    return notANumber == 0 && infinite == 0;
+  }
+
+  public boolean allZero() {
+    return finite() && largest == 0;
+  }
+
+  /** Whether a finite value would round to infinity in the dtype. */
+  public boolean overflows(DType dtype) {
+    float value = (float) largest;
+    return switch (dtype) {
+      case F32 -> Float.isInfinite(value);
+      case BF16 -> Float.isInfinite(Bfloat16.widen(Bfloat16.narrow(value)));
+      case F16 -> Float.isInfinite(Float16.widen(Float16.narrow(value)));
+      default -> false;
+    };
+  }
+}

@@ -1,0 +1,155 @@
+package dev.zdoctor.stream;
+
+import dev.zdoctor.engine.Operations;
+import dev.zdoctor.engine.Scan;
+import dev.zdoctor.format.FileImage;
+import dev.zdoctor.model.Output;
+import dev.zdoctor.model.Pieces;
+import dev.zdoctor.model.Storage;
+import dev.zdoctor.model.Tensor;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
+
+/**
+ * The parallel, verifying read loop. Its memory does not depend on the size of a model. Nothing
+ * that it has read may be trusted before {@link #verify} finds no mismatch.
+ */
+public final class Streamer implements AutoCloseable {
+  private final VerifyingReader reader = new VerifyingReader();
+  private final Operations operations;
+  private final Tuning tuning;
+  private final Progress progress;
+  private final Workers workers;
+
+  /** Two tensors of one shape. */
+  public record Pair(Tensor left, Tensor right) {}
+
+  public Streamer(Operations operations, Tuning tuning, Progress progress) {
+    this.operations = operations;
+    this.tuning = tuning;
+    this.progress = progress;
+    this.workers = new Workers(tuning);
+  }
+
+  /**
+   * Writes the files and forces them to disk. Returns the scans of their floating tensors, by name.
+   */
+  public Map<String, Scan> write(List<Destination> destinations) {
+    ChunkFiller filler = new ChunkFiller(reader, operations, tuning);
+    try {
+      run(
+          "Writing",
+          destinations.stream()
+              .map(
+                  destination ->
+                      new Workers.Job(
+                          destination.image().length(),
+                          tuning.chunkBytes(),
+                          (start, length, buffers) ->
+                              destination.write(
+                                  start, filler.fill(destination.image(), start, length, buffers))))
+              .toList());
+    } finally {
+      destinations.forEach(Destination::close);
+    }
+    return filler.scans();
+  }
+
+  /** Returns the scans of the floating tensors, by name. */
+  public Map<String, Scan> scan(List<Tensor> tensors) {
+    ChunkFiller filler = new ChunkFiller(reader, operations, tuning);
+    FileImage image =
+        FileImage.packed(
+            new byte[0], FileImage.widestFirst(tensors.stream().map(Output::unchanged).toList()));
+    run(
+        "Scanning",
+        List.of(
+            new Workers.Job(
+                image.length(),
+                tuning.chunkBytes(),
+                (start, length, buffers) -> filler.fill(image, start, length, buffers))));
+    return filler.scans();
+  }
+
+  /** Returns a difference for each pair, in order. */
+  public List<Difference> compare(List<Pair> pairs) {
+    BlockComparer comparer = new BlockComparer(reader, operations);
+    List<AtomicReference<Difference>> results = new ArrayList<>();
+    List<Workers.Job> jobs = new ArrayList<>();
+    for (Pair pair : pairs) {
+      AtomicReference<Difference> result = new AtomicReference<>(Difference.NONE);
+      long width = pair.left().dtype().bytes();
+      results.add(result);
+      jobs.add(
+          new Workers.Job(
+              pair.left().bytes(),
+              width * BlockComparer.step(pair.left(), pair.right(), tuning.blockBytes()),
+              (start, length, buffers) ->
+                  result.accumulateAndGet(
+                      comparer.compare(
+                          pair.left(),
+                          pair.right(),
+                          start / width,
+                          (int) (length / width),
+                          buffers),
+                      Difference::plus)));
+    }
+    run("Comparing", jobs);
+    return results.stream().map(AtomicReference::get).toList();
+  }
+
+  /**
+   * Reads what is left of every storage that was touched, such as padding, and of the further ones
+   * given. Returns those whose bytes do not have the CRC-32 that was saved with them.
+   */
+  public List<Storage> verify(Collection<Storage> further) {
+    further.forEach(reader::include);
+    List<Storage> storages = reader.storages();
+    List<Workers.Job> jobs = new ArrayList<>();
+    for (Storage storage : storages) {
+      for (Pieces.Gap gap : reader.pieces(storage).gaps(storage.length())) {
+        jobs.add(
+            new Workers.Job(
+                gap.end() - gap.start(),
+                tuning.chunkBytes(),
+                (start, length, buffers) ->
+                    reader.read(
+                        storage, gap.start() + start, buffers.chunk().clear().limit(length))));
+      }
+    }
+    run("Verifying", jobs);
+    return storages.stream()
+        .filter(storage -> reader.pieces(storage).crc(storage.length()) != storage.crc())
+        .toList();
+  }
+
+  private void run(String activity, List<Workers.Job> jobs) {
+    if (jobs.isEmpty()) {
+      return;
+    }
+    progress.begin(activity, jobs.stream().mapToLong(Workers.Job::length).sum());
+    try {
+      workers.run(jobs.stream().map(this::reporting).toList());
+    } finally {
+      progress.end();
+    }
+  }
+
+  private Workers.Job reporting(Workers.Job job) {
+    return new Workers.Job(
+        job.length(),
+        job.step(),
+        (start, length, buffers) -> {
+          job.action().run(start, length, buffers);
+          progress.advance(length);
+        });
+  }
+
+  @Override
+  public void close() {
+    reader.close();
+  }
+}

@@ -1,0 +1,188 @@
+package dev.zdoctor.layout;
+
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.layout.deepspeed.Tag;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Shell;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Words;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The sources of weights in one folder.
+ *
+ * @param path what a suggested command names to mean this checkpoint
+ * @param folder where its config and tokenizer are
+ * @param exports the one that a loader picks first
+ * @param adapters the one that PEFT picks first
+ */
+public record Checkpoint(
+    Path path,
+    Path folder,
+    Selection selection,
+    @Nullable Source shards,
+    List<Source> exports,
+    List<Source> adapters) {
+
+  /** Reads the metadata at whatever a user points at. The result may have no sources. */
+  public static Checkpoint at(Path path, Selection selection) {
+    if (!Files.exists(path)) {
+      throw new Fault(
+          Finding.error(
+                  Code.NOT_A_CHECKPOINT,
+                  path + " does not exist.",
+                  "Name a checkpoint, run or model folder, or a weights file.")
+              .inFile(path));
+    }
+    if (!Files.isDirectory(path)) {
+      return atFile(path, selection);
+    }
+    if (Tag.isTagFolder(path)) {
+      return atTag(path, selection);
+    }
+    Source shards = Tags.read(path, selection).orElse(null);
+    boolean otherMoment =
+        shards != null
+            && selection.tag() != null
+            && shards.readable()
+            && !Tags.isCurrent(path, shards.location());
+    return otherMoment
+        ? new Checkpoint(path, path, selection, shards, List.of(), List.of())
+        : new Checkpoint(
+            path, path, selection, shards, Exports.models(path), Exports.adapters(path));
+  }
+
+  private static Checkpoint atFile(Path file, Selection selection) {
+    Path folder = Disk.parent(file);
+    if (Tag.isStateFile(file) && Tag.isTagFolder(folder)) {
+      return atTag(folder, selection);
+    }
+    if (!ModelFiles.mayHoldWeights(file)) {
+      return new Checkpoint(file, folder, selection, null, List.of(), List.of());
+    }
+    boolean adapter = Words.name(file).startsWith("adapter_model");
+    List<Source> source =
+        List.of(
+            Exports.read(
+                ModelFiles.indexOf(file).orElse(file),
+                adapter ? Source.Kind.ADAPTER : Source.Kind.EXPORT));
+    return new Checkpoint(
+        file, folder, selection, null, adapter ? List.of() : source, adapter ? source : List.of());
+  }
+
+  private static Checkpoint atTag(Path tag, Selection selection) {
+    if (selection.tag() != null && !selection.tag().equals(Disk.trueName(tag))) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          tag + " is a tag folder already, and --tag names another.",
+          "Name the folder above it, or leave out --tag.");
+    }
+    Path parent = Disk.parent(tag);
+    boolean standsAlone =
+        !Disk.trueName(tag).startsWith("global_step")
+            && Tags.pointer(parent).isEmpty()
+            && (Files.exists(tag.resolve(ModelFiles.CONFIG))
+                || !Files.exists(parent.resolve(ModelFiles.CONFIG)));
+    return new Checkpoint(
+        tag,
+        standsAlone ? tag : parent,
+        selection,
+        Tags.readTag(tag, selection),
+        Exports.models(tag),
+        Exports.adapters(tag));
+  }
+
+  public List<Source> sources() {
+    return Stream.of(Stream.ofNullable(shards), exports.stream(), adapters.stream())
+        .flatMap(Function.identity())
+        .toList();
+  }
+
+  /** What {@code from_pretrained} loads as the model. */
+  public Optional<Source> export() {
+    return exports.stream().findFirst();
+  }
+
+  public Optional<Source> adapter() {
+    return adapters.stream().findFirst();
+  }
+
+  /** The source with the most precise weights. Throws a fault if there is none. */
+  public Source main() {
+    return sources().stream()
+        .findFirst()
+        .orElseThrow(
+            () -> {
+              List<Path> others =
+                  Disk.list(path).stream()
+                      .filter(
+                          entry ->
+                              Files.isDirectory(entry)
+                                  ? holdsWeights(entry)
+                                  : ModelFiles.mayHoldWeights(entry)
+                                      && !CompanionFiles.isTrainingState(entry))
+                      .toList();
+              return new Fault(
+                  Finding.error(
+                          Code.NOT_A_CHECKPOINT,
+                          path
+                              + " holds no DeepSpeed shards, and no weights under a name that"
+                              + " loaders look for.",
+                          others.isEmpty()
+                              ? "Name the folder that has latest, global_step* or model.safetensors"
+                                  + " in it."
+                              : "Perhaps you meant:\n" + Shell.zdoctor("check", others.get(0)))
+                      .inFile(path));
+            });
+  }
+
+  /** Where files that belong to the model are looked for, nearest first. */
+  public List<Path> homes() {
+    List<Path> homes = new ArrayList<>(List.of(folder));
+    if (shards != null && Files.isDirectory(shards.location())) {
+      homes.add(shards.location());
+    }
+    if (shards != null && Run.isCheckpoint(folder)) {
+      homes.add(Disk.parent(folder));
+    }
+    return homes;
+  }
+
+  public Optional<Path> configFile() {
+    return Optional.ofNullable(selection.config()).or(() -> find(ModelFiles.CONFIG));
+  }
+
+  public Optional<Path> find(String name) {
+    return homes().stream().map(home -> home.resolve(name)).filter(Disk::exists).findFirst();
+  }
+
+  /** A command on this checkpoint, with the options that selected it. */
+  public String command(String name, Object... more) {
+    List<Object> words = new ArrayList<>(List.of(name, path));
+    words.addAll(List.of(more));
+    if (selection.tag() != null) {
+      words.add("--tag=" + selection.tag());
+    }
+    if (selection.config() != null) {
+      words.addAll(List.of("--config", selection.config()));
+    }
+    selection.shardFolders().forEach(other -> words.addAll(List.of("--shards", other)));
+    return Shell.zdoctor(words.toArray());
+  }
+
+  private static boolean holdsWeights(Path folder) {
+    return Files.isReadable(folder)
+        && (Tags.pointer(folder).isPresent()
+            || !ModelFiles.weightsIn(folder).isEmpty()
+            || !Run.in(folder).checkpoints().isEmpty());
+  }
+}

@@ -1,0 +1,125 @@
+package dev.zdoctor.layout;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.format.Json;
+import dev.zdoctor.format.WeightsFile;
+import dev.zdoctor.format.WeightsIndex;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.InputFile;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/** Reads weights that were saved for loaders: one file, or an index and its shards. */
+public final class Exports {
+  private Exports() {}
+
+  /** The models in a folder, the one that a loader picks first. */
+  static List<Source> models(Path folder) {
+    List<Source> sources =
+        Stream.concat(
+                namedInConfig(folder).stream(),
+                ModelFiles.MODEL_ENTRIES.stream().map(folder::resolve).filter(ModelFiles::isFile))
+            .distinct()
+            .map(entry -> read(entry, Source.Kind.EXPORT))
+            .toList();
+    if (!sources.isEmpty()) {
+      return sources;
+    }
+    return Disk.list(folder).stream()
+        .flatMap(file -> ModelFiles.indexOf(file).stream())
+        .distinct()
+        .map(index -> read(index, Source.Kind.EXPORT))
+        .toList();
+  }
+
+  /** The adapter files in a folder, the one that PEFT picks first. */
+  static List<Source> adapters(Path folder) {
+    return ModelFiles.ADAPTER_ENTRIES.stream()
+        .map(folder::resolve)
+        .filter(ModelFiles::isFile)
+        .map(entry -> read(entry, Source.Kind.ADAPTER))
+        .toList();
+  }
+
+  public static Source read(Path entry, Source.Kind kind) {
+    SourceBuilder source = new SourceBuilder(kind, entry);
+    try {
+      return source.build(
+          Words.name(entry).endsWith(WeightsIndex.SUFFIX)
+              ? indexed(entry, source)
+              : single(entry, source),
+          null);
+    } catch (Fault fault) {
+      source.add(fault.finding());
+      return source.failed();
+    }
+  }
+
+  private static List<Tensor> single(Path file, SourceBuilder source) {
+    WeightsFile weights = WeightsFile.read(file);
+    source.include(weights.input(), weights.storages(), weights.unsafeGlobals());
+    return weights.tensors();
+  }
+
+  private static List<Tensor> indexed(Path indexFile, SourceBuilder source) {
+    source.include(InputFile.of(indexFile), List.of(), List.of());
+    WeightsIndex index = WeightsIndex.read(indexFile);
+    Map<String, Tensor> tensors = new LinkedHashMap<>();
+    List<String> repeated = new ArrayList<>();
+    for (String name : new TreeSet<>(index.fileByTensor().values())) {
+      Path shard =
+          Inside.resolve(Disk.parent(indexFile), name)
+              .orElseThrow(
+                  () ->
+                      Fault.corrupt(
+                          indexFile, "names " + name + ", which is not a file in its folder"));
+      try {
+        single(shard, source).stream()
+            .filter(tensor -> tensors.put(tensor.name(), tensor) != null)
+            .forEach(tensor -> repeated.add(tensor.name()));
+      } catch (Fault fault) {
+        source.add(fault.finding());
+      }
+    }
+    List<String> absent =
+        index.fileByTensor().keySet().stream().filter(name -> !tensors.containsKey(name)).toList();
+    if (!source.blocked() && !(absent.isEmpty() && repeated.isEmpty())) {
+      List<String> names = absent.isEmpty() ? repeated : absent;
+      source.add(
+          Finding.error(
+                  Code.MIXED_SAVE,
+                  Words.name(indexFile)
+                      + " and its shards are not from one save: "
+                      + Words.count(names.size(), "tensor", "is", "are")
+                      + (absent.isEmpty() ? " in two shards: " : " in no shard: ")
+                      + Words.examples(names)
+                      + ".",
+                  "Copy the index and all its shards again.")
+              .inFile(indexFile)
+              .aboutTensors(names));
+    }
+    return List.copyOf(tensors.values());
+  }
+
+  private static Optional<Path> namedInConfig(Path folder) {
+    Path config = folder.resolve(ModelFiles.CONFIG);
+    try {
+      JsonNode name = Json.readObject(config, Code.BAD_CONFIG).path("transformers_weights");
+      return name.isTextual() ? Inside.resolve(folder, name.asText()) : Optional.empty();
+    } catch (Fault reportedByTheConfigCheck) {
+      return Optional.empty();
+    }
+  }
+}

@@ -1,0 +1,71 @@
+package dev.zdoctor.layout;
+
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.format.WeightsIndex;
+import dev.zdoctor.model.Words;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The names under which transformers and PEFT keep weights. */
+public final class ModelFiles {
+  public static final String CONFIG = "config.json";
+  public static final String ADAPTER_CONFIG = "adapter_config.json";
+
+  /** What {@code from_pretrained} looks for; the first that is there wins. */
+  public static final List<String> MODEL_ENTRIES =
+      List.of(
+          "model.safetensors",
+          "model.safetensors.index.json",
+          "pytorch_model.bin",
+          "pytorch_model.bin.index.json");
+
+  public static final List<String> ADAPTER_ENTRIES =
+      List.of("adapter_model.safetensors", "adapter_model.bin");
+
+  private static final Pattern SHARD =
+      Pattern.compile("(model|pytorch_model)-\\d{5,}-of-\\d{5,}(\\.safetensors|\\.bin)");
+  private static final Pattern WEIGHTS =
+      Pattern.compile(".*\\.(safetensors|bin|pt|pth|ckpt)(\\.index\\.json)?");
+
+  private ModelFiles() {}
+
+  /** The index that a file with a shard's name belongs to. */
+  public static Optional<Path> indexOf(Path file) {
+    Matcher matcher = SHARD.matcher(Words.name(file));
+    return matcher.matches()
+        ? Optional.of(
+            file.resolveSibling(matcher.group(1) + matcher.group(2) + WeightsIndex.SUFFIX))
+        : Optional.empty();
+  }
+
+  public static boolean mayHoldWeights(Path file) {
+    return WEIGHTS.matcher(Words.name(file)).matches();
+  }
+
+  /**
+   * A folder's weight files in an order that is safe to take them away in: the files that a loader
+   * opens go first, and the winner last of those, so that no hidden or half model ever loads.
+   */
+  public static List<Path> weightsIn(Path folder) {
+    List<String> entries = new ArrayList<>(MODEL_ENTRIES);
+    entries.addAll(ADAPTER_ENTRIES);
+    Collections.reverse(entries);
+    return Stream.concat(
+            entries.stream().map(folder::resolve),
+            Disk.list(folder).stream().filter(file -> indexOf(file).isPresent()))
+        .filter(ModelFiles::isFile)
+        .toList();
+  }
+
+  /** True for a link to nothing too, which is a fault to report. Loaders pass over a folder. */
+  public static boolean isFile(Path path) {
+    return Disk.exists(path) && !Files.isDirectory(path);
+  }
+}

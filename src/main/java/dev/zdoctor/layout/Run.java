@@ -1,0 +1,63 @@
+package dev.zdoctor.layout;
+
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.format.Json;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Words;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * A folder that the Hugging Face Trainer fills with {@code checkpoint-N} folders.
+ *
+ * @param checkpoints oldest first
+ */
+public record Run(Path folder, List<Path> checkpoints) {
+  private static final Pattern CHECKPOINT = Pattern.compile("checkpoint-(\\d{1,18})");
+
+  /** Has no checkpoints if the folder is not a run's. */
+  public static Run in(Path folder) {
+    return new Run(
+        folder,
+        Disk.list(folder).stream()
+            .filter(Run::isCheckpoint)
+            .sorted(Comparator.comparing(checkpoint -> number(checkpoint).orElseThrow()))
+            .toList());
+  }
+
+  public static boolean isCheckpoint(Path path) {
+    return number(path).isPresent() && Files.isDirectory(path);
+  }
+
+  public static Optional<Long> number(Path checkpoint) {
+    Matcher matcher = CHECKPOINT.matcher(Disk.trueName(checkpoint));
+    return matcher.matches() ? Optional.of(Long.valueOf(matcher.group(1))) : Optional.empty();
+  }
+
+  public Path newest() {
+    return checkpoints.get(checkpoints.size() - 1);
+  }
+
+  /** The name of the Trainer's {@code best_model_checkpoint}, if that is not the newest. */
+  public Optional<String> otherBest() {
+    try {
+      Matcher best =
+          CHECKPOINT.matcher(
+              Json.readObject(newest().resolve("trainer_state.json"), Code.CORRUPT_FILE)
+                  .path("best_model_checkpoint")
+                  .asText());
+      return best.results()
+          .map(match -> match.group())
+          .reduce((outer, inner) -> inner)
+          .filter(name -> !name.equals(Words.name(newest())));
+    } catch (Fault noState) {
+      return Optional.empty();
+    }
+  }
+}

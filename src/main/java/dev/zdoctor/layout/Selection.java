@@ -1,0 +1,14 @@
+package dev.zdoctor.layout;
+
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the user said about where things are.
+ *
+ * @param shardFolders further folders that hold rank files
+ */
+public record Selection(@Nullable String tag, @Nullable Path config, List<Path> shardFolders) {
+  public static final Selection DEFAULT = new Selection(null, null, List.of());
+}

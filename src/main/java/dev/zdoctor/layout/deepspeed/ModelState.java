@@ -1,0 +1,77 @@
+package dev.zdoctor.layout.deepspeed;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.pickle.Value;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.zip.CRC32;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is kept of a {@code model_states} file.
+ *
+ * @param updates how many times the optimizer has stepped
+ * @param listsTies only global rank 0 lists them
+ */
+record ModelState(
+    Header header,
+    Map<String, Object> marks,
+    int worldSize,
+    int modelParallelSize,
+    @Nullable Long step,
+    @Nullable Long updates,
+    boolean listsTies,
+    Map<String, Tensor> frozenFragments)
+    implements RankState {
+
+  static ModelState of(RankFile name, TorchFile file) {
+    Value root = file.root();
+    if (!root.get("module").isPresent() && !root.get("module").isNone()) {
+      throw Fault.about(
+          Code.WRONG_RANK,
+          file.path(),
+          "is not one of DeepSpeed's model files",
+          "Restore the file that was saved under this name.");
+    }
+    Map<String, Object> marks = new LinkedHashMap<>();
+    for (String key : List.of("global_steps", "global_samples", "skipped_steps", "dp_world_size")) {
+      marks.put(key, root.get(key).integer().map(String::valueOf).orElse("none"));
+    }
+    marks.put("ds_version", root.get("ds_version").text().orElse("none"));
+    marks.put("parameter list", fingerprint(root.get("param_shapes").items()));
+    marks.put("frozen parameter list", fingerprint(List.of(root.get("frozen_param_shapes"))));
+    Map<String, Tensor> fragments = new LinkedHashMap<>();
+    root.get("frozen_param_fragments")
+        .entries()
+        .forEach((key, value) -> fragments.put(key, file.tensor(value, key, Tensor.Role.FROZEN)));
+    Optional<Long> step = root.get("global_steps").integer();
+    return new ModelState(
+        Header.of(name, file),
+        marks,
+        Census.size(root.get("dp_world_size")),
+        Census.size(root.get("mp_world_size")),
+        step.orElse(null),
+        step.map(steps -> steps - root.get("skipped_steps").integer().orElse(0L)).orElse(null),
+        !root.get("shared_params").entries().isEmpty(),
+        fragments);
+  }
+
+  /** Sensitive to order, which fixes where each parameter lies. */
+  private static String fingerprint(List<Value> groups) {
+    CRC32 crc = new CRC32();
+    for (Value group : groups) {
+      group
+          .entries()
+          .forEach((name, shape) -> crc.update((name + shape.asShape()).getBytes(UTF_8)));
+      crc.update(0);
+    }
+    return "#" + Long.toHexString(crc.getValue());
+  }
+}

@@ -1,0 +1,41 @@
+package dev.zdoctor.layout.deepspeed;
+
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Parallel;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the metadata of many rank files at once, so that one bad file does not hide the next. */
+final class RankReader {
+  /**
+   * More than a small machine has cores, since on a network file system the time goes to waiting.
+   */
+  private static final int THREADS = Math.min(16, 2 * Runtime.getRuntime().availableProcessors());
+
+  private RankReader() {}
+
+  /** A file, and either its state or why it has none. */
+  record Attempt<S>(RankFile file, @Nullable S state, @Nullable Finding failure) {}
+
+  static <S> List<Attempt<S>> read(
+      List<RankFile> files, BiFunction<RankFile, TorchFile, S> summary) {
+    return Parallel.map(
+        files,
+        THREADS,
+        file -> {
+          try {
+            return new Attempt<S>(file, summary.apply(file, TorchFile.read(file.path())), null);
+          } catch (Fault fault) {
+            return new Attempt<S>(file, null, fault.finding());
+          }
+        });
+  }
+
+  static <S> List<S> states(List<Attempt<S>> attempts) {
+    return attempts.stream().flatMap(attempt -> Stream.ofNullable(attempt.state())).toList();
+  }
+}

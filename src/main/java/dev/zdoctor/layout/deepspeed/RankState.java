@@ -1,0 +1,43 @@
+package dev.zdoctor.layout.deepspeed;
+
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.model.InputFile;
+import dev.zdoctor.model.Storage;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+
+/** What is kept of a rank's file. The pickle itself is let go, since there may be thousands. */
+sealed interface RankState permits ModelState, OptimizerState {
+  Header header();
+
+  /** Labelled values that are equal in every such file of one save. */
+  Map<String, Object> marks();
+
+  /** What every rank file has. */
+  record Header(
+      RankFile file,
+      InputFile input,
+      String savedAs,
+      Version version,
+      List<Storage> storages,
+      List<String> unsafeGlobals) {
+    static Header of(RankFile name, TorchFile file) {
+      return new Header(
+          name,
+          file.input(),
+          file.savedAs(),
+          Version.of(file),
+          file.storages().values().stream().filter(storage -> storage.length() > 0).toList(),
+          file.unsafeGlobals());
+    }
+  }
+
+  default Path path() {
+    return header().file().path();
+  }
+
+  default int rank() {
+    return header().file().rank();
+  }
+}

@@ -101,6 +101,13 @@ public record Checkpoint(
         Exports.adapters(tag));
   }
 
+  /** Whether the folder shows any sign of DeepSpeed's shards, without reading them. */
+  public static boolean hasShards(Path folder) {
+    return Tags.pointer(folder).isPresent()
+        || Tag.isTagFolder(folder)
+        || !Tags.all(folder).isEmpty();
+  }
+
   public List<Source> sources() {
     return Stream.of(Stream.ofNullable(shards), exports.stream(), adapters.stream())
         .flatMap(Function.identity())

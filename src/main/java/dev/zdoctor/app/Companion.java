@@ -1,0 +1,61 @@
+package dev.zdoctor.app;
+
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.model.Fault;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** A small file that goes into the output beside the weights. */
+sealed interface Companion {
+
+  InputStream open() throws IOException;
+
+  /** The input that it is made from. */
+  Optional<Path> origin();
+
+  /** A file as it is. */
+  record Copied(Path file) implements Companion {
+    @Override
+    public InputStream open() throws IOException {
+      return Files.newInputStream(file);
+    }
+
+    @Override
+    public Optional<Path> origin() {
+      return Optional.of(file);
+    }
+  }
+
+  /** Bytes that zdoctor made. */
+  record Made(Supplier<byte[]> content, Optional<Path> origin) implements Companion {
+    @Override
+    public InputStream open() {
+      return new ByteArrayInputStream(content.get());
+    }
+  }
+
+  default void writeTo(Path target) {
+    try (InputStream content = open()) {
+      Disk.write(target, content);
+    } catch (IOException e) {
+      throw Fault.io(origin().orElse(target), e);
+    }
+  }
+
+  default boolean isAlreadyAt(Path target) {
+    if (!Files.isRegularFile(target)) {
+      return false;
+    }
+    try (InputStream content = open()) {
+      return Arrays.equals(content.readAllBytes(), Files.readAllBytes(target));
+    } catch (IOException e) {
+      throw Fault.io(target, e);
+    }
+  }
+}

@@ -1,0 +1,21 @@
+package dev.zdoctor.app;
+
+import dev.zdoctor.engine.Engines;
+import dev.zdoctor.engine.Processor;
+import dev.zdoctor.stream.Progress;
+import dev.zdoctor.stream.Tuning;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/** The machine that a command runs on, and how to use it. */
+public record Host(
+    Map<String, String> environment, Progress progress, Tuning tuning, Processor processor) {
+
+  /** Starts the engine in the background, so that it loads while metadata is read. */
+  Worksite open() {
+    return new Worksite(
+        this,
+        CompletableFuture.supplyAsync(
+            () -> Engines.start(processor), task -> new Thread(task).start()));
+  }
+}

@@ -1,0 +1,8 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.model.Report;
+
+/** Looks at a checkpoint's metadata, and reports what is wrong or what it could not see. */
+public interface Check {
+  void run(Subject subject, Report.Builder report);
+}

@@ -1,0 +1,161 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.architecture.CanonicalNames;
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.LoaderNames;
+import dev.zdoctor.stream.Difference;
+import dev.zdoctor.stream.Streamer;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Two sets of tensors, paired by what a loader makes of their names. Lists hold the names in the
+ * files.
+ *
+ * @param differing the largest absolute difference by name; NaN for tensors that are not floating
+ * @param rounded how many tensors are equal only after rounding to the narrower dtype
+ */
+public record Comparison(
+    int compared,
+    int rounded,
+    Map<String, Double> differing,
+    List<String> reshaped,
+    List<String> onlyLeft,
+    List<String> onlyRight) {
+
+  private record Named(String fileName, Tensor tensor) {}
+
+  /** From metadata alone, so nothing is found to differ in value. */
+  public static Comparison ofShapes(
+      List<Tensor> left, List<Tensor> right, @Nullable ModelConfig config) {
+    return of(left, right, config, pairs -> Collections.nCopies(pairs.size(), Difference.NONE));
+  }
+
+  public static Comparison ofValues(
+      List<Tensor> left, List<Tensor> right, @Nullable ModelConfig config, Streamer streamer) {
+    return of(left, right, config, streamer::compare);
+  }
+
+  private static Comparison of(
+      List<Tensor> left,
+      List<Tensor> right,
+      @Nullable ModelConfig config,
+      Function<List<Streamer.Pair>, List<Difference>> compare) {
+    Map<String, Named> lefts = canonical(left, config);
+    Map<String, Named> rights = canonical(right, config);
+    List<Streamer.Pair> pairs = new ArrayList<>();
+    List<String> names = new ArrayList<>();
+    Set<String> reshaped = new LinkedHashSet<>();
+    rights.forEach(
+        (name, named) -> {
+          Named other = lefts.get(name);
+          if (other != null && other.tensor().shape().equals(named.tensor().shape())) {
+            pairs.add(new Streamer.Pair(other.tensor(), named.tensor()));
+            names.add(named.fileName());
+          } else if (other != null) {
+            reshaped.add(named.fileName());
+          }
+        });
+    List<Difference> differences = compare.apply(pairs);
+    Map<String, Double> differing = new LinkedHashMap<>();
+    for (int index = 0; index < pairs.size(); index++) {
+      if (differences.get(index).degree() == Difference.Degree.DIFFERENT) {
+        differing.merge(names.get(index), differences.get(index).largest(), Math::max);
+      }
+    }
+    int rounded =
+        (int)
+            differences.stream()
+                .filter(difference -> difference.degree() == Difference.Degree.EQUAL_AFTER_ROUNDING)
+                .count();
+    return new Comparison(
+        pairs.size(),
+        rounded,
+        differing,
+        List.copyOf(reshaped),
+        unmatched(lefts, rights, config),
+        unmatched(rights, lefts, config));
+  }
+
+  public boolean same() {
+    return differing.isEmpty() && reshaped.isEmpty() && onlyLeft.isEmpty() && onlyRight.isEmpty();
+  }
+
+  /** The names of the tensors that differ, the farthest apart first. */
+  public List<String> worstFirst() {
+    return differing.entrySet().stream()
+        .sorted(Map.Entry.<String, Double>comparingByValue().reversed())
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  /** "3 tensors, by up to 0.5: a, b, c". */
+  public String describeDiffering() {
+    double largest =
+        differing.values().stream()
+            .filter(value -> !value.isNaN())
+            .max(Double::compare)
+            .orElse(0.0);
+    return Words.count(differing.size(), "tensor")
+        + (largest > 0 ? ", by up to " + (float) largest : "")
+        + ": "
+        + Words.examples(worstFirst());
+  }
+
+  private static Map<String, Named> canonical(List<Tensor> tensors, @Nullable ModelConfig config) {
+    Map<String, Named> named = new LinkedHashMap<>();
+    CanonicalNames.of(tensors, config)
+        .forEach(
+            (fileName, parts) ->
+                parts.stream()
+                    .filter(part -> !part.isPlaceholder())
+                    .forEach(part -> named.put(part.name(), new Named(fileName, part))));
+    return named;
+  }
+
+  /**
+   * A second name of a shared parameter may be absent on the other side, if a loader would tie it
+   * again.
+   */
+  private static List<String> unmatched(
+      Map<String, Named> side, Map<String, Named> other, @Nullable ModelConfig config) {
+    if (other.keySet().containsAll(side.keySet())) {
+      return List.of();
+    }
+    Map<String, Tensor> byFileName = new HashMap<>();
+    side.values()
+        .forEach(named -> byFileName.put(named.fileName(), named.tensor().named(named.fileName())));
+    Set<String> needed =
+        LoaderNames.apply(
+                side.values().stream()
+                    .map(Named::fileName)
+                    .distinct()
+                    .map(byFileName::get)
+                    .toList(),
+                config,
+                true)
+            .stream()
+            .map(Tensor::name)
+            .collect(Collectors.toSet());
+    return side.entrySet().stream()
+        .filter(entry -> !other.containsKey(entry.getKey()))
+        .map(Map.Entry::getValue)
+        .filter(
+            named ->
+                needed.contains(named.fileName()) && (config != null || !named.tensor().isAlias()))
+        .map(Named::fileName)
+        .distinct()
+        .toList();
+  }
+}

@@ -1,0 +1,86 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.check.shape.Scope;
+import dev.zdoctor.check.shape.Verdict;
+import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Coverage;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Whether DeepSpeed's shards are whole, belong together, and hold the model that the config
+ * describes.
+ */
+public final class ShardCheck implements Check {
+
+  @Override
+  public void run(Subject subject, Report.Builder report) {
+    Source shards = subject.checkpoint().shards();
+    if (shards != null) {
+      judge(subject, shards, false).addTo(report);
+    }
+  }
+
+  /** With {@code withoutFrozen}, frozen parameters that were not saved are no fault. */
+  public static Judgement judge(Subject subject, Source shards, boolean withoutFrozen) {
+    if (!shards.readable()) {
+      return Judgement.unreadable(shards);
+    }
+    Verdict verdict =
+        subject.shapes(
+            shards.tensors(), shards.frozenExcluded() ? Scope.SHARDS_WITHOUT_FROZEN : Scope.SHARDS);
+    List<Finding> findings = new ArrayList<>(shards.findings());
+    List<String> unsaved = new ArrayList<>();
+    for (Finding finding : verdict.findings()) {
+      if (shards.frozenExcluded() && finding.code() == Code.MISSING_TENSOR) {
+        unsaved.addAll(finding.tensors());
+      } else {
+        findings.add(finding);
+      }
+    }
+    shards.tensors().stream()
+        .filter(Tensor::isPlaceholder)
+        .forEach(tensor -> unsaved.add(tensor.name()));
+    if (!withoutFrozen
+        && (!unsaved.isEmpty()
+            || (shards.frozenExcluded() && verdict.coverage() != Coverage.EXACT))) {
+      findings.add(frozenNotSaved(subject.checkpoint(), shards, unsaved));
+    }
+    return new Judgement(shards, findings, verdict);
+  }
+
+  private static Finding frozenNotSaved(Checkpoint checkpoint, Source shards, List<String> names) {
+    String cause =
+        shards.frozenExcluded()
+            ? "it was saved with exclude_frozen_parameters"
+            : "they were outside the optimizer, swapped out or quantized, or DeepSpeed was older"
+                + " than 0.9.1";
+    String message =
+        names.isEmpty()
+            ? shards.name()
+                + " was saved with exclude_frozen_parameters, and no config shows which tensors"
+                + " that left out."
+            : shards.name()
+                + " has no values for "
+                + Words.count(names.size(), "untrained tensor")
+                + ", because "
+                + cause
+                + ": "
+                + Words.examples(names)
+                + ".";
+    return Finding.error(
+            Code.FROZEN_NOT_SAVED,
+            message,
+            "Take them from the model that training started from with --base DIR, or write only"
+                + " what was trained:\n"
+                + checkpoint.command("consolidate", "--exclude-frozen-parameters"))
+        .inFile(shards.location())
+        .aboutTensors(names);
+  }
+}

@@ -1,0 +1,70 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.check.shape.Scope;
+import dev.zdoctor.check.shape.ShapeCheck;
+import dev.zdoctor.check.shape.Verdict;
+import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Coverage;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the checks look at.
+ *
+ * @param config null if there is none, or if it cannot be read
+ * @param reference another model whose names and shapes are the truth
+ */
+public record Subject(
+    Checkpoint checkpoint, @Nullable ModelConfig config, @Nullable Source reference) {
+
+  /** Reads the config, and reports it if it is unreadable. */
+  public static Subject of(
+      Checkpoint checkpoint, @Nullable Source reference, Report.Builder report) {
+    report.folder(checkpoint.folder());
+    Path named = checkpoint.selection().config();
+    if (named != null && !Files.exists(named)) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "--config " + named + " does not exist.",
+          "Name the model's config.json.");
+    }
+    try {
+      return new Subject(
+          checkpoint, checkpoint.configFile().map(ModelConfig::read).orElse(null), reference);
+    } catch (Fault fault) {
+      report.add(fault.finding());
+      return new Subject(checkpoint, null, reference);
+    }
+  }
+
+  /** For a checkpoint that is only looked at in passing. */
+  public static Subject of(Checkpoint checkpoint) {
+    return of(checkpoint, null, Report.on(checkpoint.path()));
+  }
+
+  public Verdict shapes(List<Tensor> tensors, Scope scope) {
+    if (reference != null) {
+      return ShapeCheck.againstReference(tensors, reference.tensors(), config, scope);
+    }
+    if (config != null) {
+      return ShapeCheck.againstConfig(tensors, config, scope);
+    }
+    Verdict verdict = ShapeCheck.withoutConfig(tensors, scope);
+    return checkpoint.configFile().isEmpty()
+        ? verdict
+        : new Verdict(
+            Coverage.NONE,
+            verdict.findings().stream()
+                .filter(finding -> finding.code() != Code.SHAPES_UNCHECKED)
+                .toList(),
+            List.of("names and shapes (the config is unusable)"));
+  }
+}

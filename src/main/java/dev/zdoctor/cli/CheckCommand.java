@@ -1,0 +1,94 @@
+package dev.zdoctor.cli;
+
+import dev.zdoctor.app.CheckPath;
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.report.GithubAnnotations;
+import dev.zdoctor.report.JunitReport;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "check",
+    description = "Say whether checkpoints are sound, from their metadata.",
+    footer = {
+      "%nExamples:",
+      "  zdoctor check ckpt/",
+      "  zdoctor check ckpt/ --deep",
+      "  zdoctor check model/ --strict --junit report.xml",
+      ExitCode.HELP
+    })
+final class CheckCommand implements Callable<Integer> {
+  private final Console console;
+
+  @Parameters(
+      arity = "1..*",
+      paramLabel = "PATH",
+      description = "A checkpoint, tag, run, model or adapter folder, or a weights file.")
+  List<Path> paths;
+
+  @Option(
+      names = "--deep",
+      description =
+          "Also read the data: checksums, NaN, dead matrices, and an export against its shards.")
+  boolean deep;
+
+  @Option(names = "--strict", description = "Fail on warnings too.")
+  boolean strict;
+
+  @Option(
+      names = "--reference",
+      paramLabel = "DIR",
+      description = "Take names and shapes from this model's headers.")
+  @Nullable Path reference;
+
+  @Option(
+      names = "--junit",
+      paramLabel = "FILE",
+      description = "Also write the result as JUnit XML.")
+  @Nullable Path junit;
+
+  @Mixin SelectionOptions selection;
+  @Mixin HostOptions host;
+  @Mixin ReportOptions output;
+
+  CheckCommand(Console console) {
+    this.console = console;
+  }
+
+  @Override
+  public Integer call() {
+    CheckPath check =
+        new CheckPath(host.host(console, output), selection.selection(), deep, strict, reference);
+    List<Report> reports = new ArrayList<>();
+    for (Path path : paths) {
+      Report report = check.run(path);
+      output.print(report, console);
+      reports.add(report);
+    }
+    if (console.inGithubActions()) {
+      // The runner reads both streams, and stdout may be JSON.
+      reports.forEach(report -> console.err().print(GithubAnnotations.lines(report)));
+    }
+    return Math.max(ExitCode.of(reports), junit == null ? ExitCode.OK : writeJunit(junit, reports));
+  }
+
+  private int writeJunit(Path file, List<Report> reports) {
+    try {
+      Files.createDirectories(Disk.parent(file));
+      Files.writeString(file, JunitReport.document(reports));
+      return ExitCode.OK;
+    } catch (IOException e) {
+      return output.print(Report.on(file).add(Disk.writeFault(file, e).finding()).build(), console);
+    }
+  }
+}

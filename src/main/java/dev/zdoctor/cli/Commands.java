@@ -1,0 +1,72 @@
+package dev.zdoctor.cli;
+
+import dev.zdoctor.engine.Processor;
+import dev.zdoctor.model.DType;
+import dev.zdoctor.report.Style;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import picocli.CommandLine;
+
+/** Every command, and the parser for them. */
+public final class Commands {
+  private static final List<Entry> ALL =
+      List.of(
+          new Entry("check", CheckCommand::new),
+          new Entry("consolidate", ConsolidateCommand::new),
+          new Entry("inspect", InspectCommand::new));
+
+  private record Entry(String name, Function<Console, Object> create) {}
+
+  private Commands() {}
+
+  /**
+   * Reading a command's annotations takes time, so only the one that the arguments name is set up.
+   */
+  public static CommandLine parser(Console console, List<String> arguments) {
+    List<Entry> named = ALL.stream().filter(entry -> arguments.indexOf(entry.name()) == 0).toList();
+    CommandLine parser = new CommandLine(new RootCommand());
+    (named.isEmpty() ? ALL : named)
+        .forEach(entry -> parser.addSubcommand(entry.create().apply(console)));
+    parser
+        .getCommandSpec()
+        .version(
+            "zdoctor "
+                + Objects.requireNonNullElse(
+                    Commands.class.getPackage().getImplementationVersion(), "(unpackaged)"));
+    parser
+        .getSubcommands()
+        .values()
+        .forEach(
+            command ->
+                command
+                    .getCommandSpec()
+                    .usageMessage()
+                    .abbreviateSynopsis(true)
+                    .sortOptions(false));
+    return parser
+        .setOut(console.out())
+        .setErr(console.err())
+        .setExpandAtFiles(false)
+        .setOverwrittenOptionsAllowed(true)
+        .setUsageHelpWidth(Math.max(Style.PLAIN.width(), console.style().width()))
+        .setColorScheme(
+            CommandLine.Help.defaultColorScheme(
+                console.style().colour() ? CommandLine.Help.Ansi.ON : CommandLine.Help.Ansi.OFF))
+        .registerConverter(DType.class, converter(Arguments::dtype))
+        .registerConverter(ByteSize.class, converter(text -> new ByteSize(Arguments.bytes(text))))
+        .registerConverter(Processor.class, converter(Processor::parse))
+        .registerConverter(Path.class, converter(Arguments::path));
+  }
+
+  private static <T> CommandLine.ITypeConverter<T> converter(Function<String, T> parse) {
+    return text -> {
+      try {
+        return parse.apply(text);
+      } catch (IllegalArgumentException e) {
+        throw new CommandLine.TypeConversionException("'" + text + "'; " + e.getMessage());
+      }
+    };
+  }
+}

@@ -1,0 +1,105 @@
+package dev.zdoctor.cli;
+
+import dev.zdoctor.app.Assembly;
+import dev.zdoctor.app.Consolidate;
+import dev.zdoctor.format.SafetensorsFormat;
+import dev.zdoctor.model.DType;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "consolidate",
+    description = "Reassemble the weights into a folder that loads.",
+    footer = {
+      "%nExamples:",
+      "  zdoctor consolidate ckpt/",
+      "  zdoctor consolidate run/checkpoint-500 model/ --dtype bf16",
+      ExitCode.HELP
+    })
+final class ConsolidateCommand implements Callable<Integer> {
+  private final Console console;
+
+  @Parameters(
+      index = "0",
+      paramLabel = "PATH",
+      description = "A checkpoint, tag or run folder, or exported weights.")
+  Path path;
+
+  @Parameters(
+      index = "1",
+      arity = "0..1",
+      paramLabel = "OUT",
+      description =
+          "A folder, or one file that ends in .safetensors, .bin or .pt. Default: consolidated/ in"
+              + " the checkpoint, or consolidated-N beside a checkpoint-N.")
+  @Nullable Path out;
+
+  @Option(names = "--dtype", paramLabel = "DTYPE", description = "fp32 (default), bf16 or fp16.")
+  DType dtype = DType.F32;
+
+  @Option(
+      names = "--max-shard-size",
+      paramLabel = "SIZE",
+      description = "The most in one file, such as 5GB (default), 500MiB or 2g.")
+  ByteSize maxShardSize = ByteSize.DEFAULT_SHARD;
+
+  @Option(
+      names = "--keep-names",
+      description = "Keep the checkpoint's tensor names, in place of save_pretrained's.")
+  boolean keepNames;
+
+  @Option(
+      names = "--exclude-frozen-parameters",
+      description = "Write only what was trained, and the buffers.")
+  boolean excludeFrozen;
+
+  @Option(names = "--force", description = "Replace a model that is in OUT.")
+  boolean force;
+
+  @Option(
+      names = {"--safe_serialization", "--safe-serialization"},
+      hidden = true)
+  boolean safeSerialization;
+
+  @Option(
+      names = {"-d", "--debug"},
+      hidden = true)
+  boolean debug;
+
+  @Mixin SelectionOptions selection;
+  @Mixin HostOptions host;
+  @Mixin ReportOptions output;
+
+  ConsolidateCommand(Console console) {
+    this.console = console;
+  }
+
+  @Option(names = "--max_shard_size", hidden = true)
+  void maxShardSizeOfZeroToFp32(ByteSize size) {
+    maxShardSize = size;
+  }
+
+  @Option(names = "--exclude_frozen_parameters", hidden = true)
+  void excludeFrozenOfZeroToFp32(boolean exclude) {
+    excludeFrozen = exclude;
+  }
+
+  @Override
+  public Integer call() {
+    Consolidate consolidate =
+        new Consolidate(
+            host.host(console, output),
+            selection.selection(),
+            new Assembly(keepNames, excludeFrozen),
+            dtype,
+            new SafetensorsFormat(),
+            maxShardSize.bytes(),
+            force);
+    return output.print(consolidate.run(path, out), console);
+  }
+}

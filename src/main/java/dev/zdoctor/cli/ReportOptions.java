@@ -1,0 +1,46 @@
+package dev.zdoctor.cli;
+
+import dev.zdoctor.model.Report;
+import dev.zdoctor.report.GithubAnnotations;
+import dev.zdoctor.report.JsonReport;
+import dev.zdoctor.report.TextReport;
+import java.util.List;
+import picocli.CommandLine.Option;
+
+/** The options of every command, and the printing that they steer. */
+final class ReportOptions {
+  @Option(names = "--json", description = "Print one JSON object a line.")
+  boolean json;
+
+  @Option(
+      names = {"-q", "--quiet"},
+      description = "Print only errors and warnings, and no progress.")
+  boolean quiet;
+
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      description = "Show this help.")
+  boolean help;
+
+  private boolean printed;
+
+  /** Prints the report, and returns its exit code. */
+  int print(Report report, Console console) {
+    TextReport text = new TextReport(console.style());
+    print(json ? JsonReport.line(report) : quiet ? text.quiet(report) : text.full(report), console);
+    return ExitCode.of(List.of(report));
+  }
+
+  void print(String text, Console console) {
+    if (!text.isEmpty()) {
+      console
+          .out()
+          .print(
+              (printed && !json ? "\n" : "")
+                  + (console.inGithubActions() ? GithubAnnotations.defuse(text) : text));
+      console.out().flush();
+      printed = true;
+    }
+  }
+}

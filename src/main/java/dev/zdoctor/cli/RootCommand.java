@@ -1,0 +1,29 @@
+package dev.zdoctor.cli;
+
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "zdoctor",
+    description = "A doctor for DeepSpeed ZeRO checkpoints.",
+    synopsisSubcommandLabel = "COMMAND",
+    footer = {
+      "%nExamples:",
+      "  zdoctor check ckpt/          are my weights sound?",
+      "  zdoctor consolidate ckpt/    give me a model that loads",
+      "  zdoctor check --help         all of a command's options",
+      ExitCode.HELP
+    })
+final class RootCommand {
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      description = "Show this help.")
+  boolean help;
+
+  @Option(
+      names = {"-V", "--version"},
+      versionHelp = true,
+      description = "Show the version.")
+  boolean version;
+}

@@ -1,0 +1,38 @@
+package dev.zdoctor.cli;
+
+import dev.zdoctor.layout.ModelFiles;
+import dev.zdoctor.layout.Selection;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that say where a checkpoint's parts are. */
+final class SelectionOptions {
+  @Option(
+      names = {"-t", "--tag"},
+      paramLabel = "TAG",
+      description = "The save to use, in place of the one that latest names.")
+  @Nullable String tag;
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "The model's config.json, if it is not beside the weights.")
+  @Nullable Path config;
+
+  @Option(
+      names = "--shards",
+      paramLabel = "DIR",
+      description = "Another folder that holds rank files. Repeatable.")
+  List<Path> shards = new ArrayList<>();
+
+  Selection selection() {
+    return new Selection(
+        tag,
+        config != null && Files.isDirectory(config) ? config.resolve(ModelFiles.CONFIG) : config,
+        List.copyOf(shards));
+  }
+}

@@ -3,9 +3,8 @@ package dev.zdoctor.architecture;
 import dev.zdoctor.architecture.blueprint.Blueprint;
 import dev.zdoctor.architecture.blueprint.Family;
 import dev.zdoctor.architecture.blueprint.Reading;
-import dev.zdoctor.architecture.blueprint.UnknownPart;
+import dev.zdoctor.architecture.blueprint.Undescribed;
 import dev.zdoctor.architecture.family.ModelType;
-import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Tensor;
 import java.util.ArrayList;
@@ -16,27 +15,33 @@ import org.jspecify.annotations.Nullable;
 
 /** A config together with the family that describes its {@code model_type}. */
 public final class Architecture {
-  // A bare model under an added prefix would otherwise explain away any missing head.
-  private static final int MOVED_PREFIX_COST = 8;
+  // More than one stray name costs and less than two. With no class named, a language model that
+  // lost its output layer is then not taken for a bare one, while an encoder with no head is.
+  private static final int MOVED_PREFIX_COST = 3;
 
   private final ModelConfig config;
   private final Family family;
+  private final boolean whole;
   private final List<String> candidates;
   private final boolean knownClass;
 
-  private Architecture(ModelConfig config, Family family) {
+  private Architecture(ModelConfig config, Family family, boolean whole) {
     this.config = config;
     this.family = family;
-    List<String> named = new ArrayList<>(config.classes());
-    named.retainAll(family.classes());
-    this.knownClass = !named.isEmpty() || config.classes().isEmpty();
-    this.candidates = named.isEmpty() ? family.classes() : named.stream().distinct().toList();
+    this.whole = whole;
+    List<String> named = new ArrayList<>(family.classes());
+    named.retainAll(config.classes());
+    this.knownClass = whole && (!named.isEmpty() || config.classes().isEmpty());
+    this.candidates =
+        !whole ? family.classes().subList(0, 1) : named.isEmpty() ? family.classes() : named;
   }
 
   /** Empty when no family describes the config's type. */
   public static Optional<Architecture> of(ModelConfig config) {
-    return ModelType.familyOf(config.modelType().orElse(""), config.settings())
-        .map(family -> new Architecture(config, family));
+    Optional<String> languageModel = OriginalLlava.languageModel(config);
+    Optional<Family> family =
+        ModelType.familyOf(languageModel.orElse(config.modelType().orElse("")));
+    return family.map(found -> new Architecture(config, found, languageModel.isEmpty()));
   }
 
   /** Whether the class is transformers' own, so that the family is the whole truth about it. */
@@ -44,9 +49,14 @@ public final class Architecture {
     return knownClass && !config.hasRemoteCode();
   }
 
-  /** The modules that transformers keeps in fp32 when it loads the model in this dtype. */
-  public List<String> pinnedModules(DType dtype) {
-    return family.pinned(dtype);
+  /** False when the family describes only the model's language model. */
+  public boolean isWhole() {
+    return whole;
+  }
+
+  /** Whether the name lies in the part of the model that the family describes. */
+  public boolean covers(String name) {
+    return whole || !OriginalLlava.isVisual(name);
   }
 
   /**
@@ -59,37 +69,54 @@ public final class Architecture {
 
   /**
    * Lays unwrapped tensors against the class and the release that fit them best, among those that
-   * the config leaves open. Throws a {@link Fault} if no model can be built from the config, and
-   * {@link UnknownPart} if it nests a type that has no family.
+   * the config leaves open. Throws a {@link Fault} if no model can be built from the config, or
+   * {@link Undescribed}.
    */
   public Match match(List<Tensor> tensors) {
-    return match(tensors, "");
+    return best(tensors, candidates, "");
   }
 
-  /** As {@link #match(List)}, had the config given this switch the opposite value. */
-  public Match match(List<Tensor> tensors, String flipped) {
+  /** The match, or nothing if the config does not yield one. */
+  public Optional<Match> tryMatch(List<Tensor> tensors) {
+    return tryBest(tensors, candidates, "");
+  }
+
+  /** Whether the tensors would have no fault if the config gave this switch the other value. */
+  public boolean fitsWithOpposite(List<Tensor> tensors, String field) {
+    return tryBest(tensors, candidates, field).filter(match -> match.faults() == 0).isPresent();
+  }
+
+  /** A class that the config does not name, and that has exactly these tensors' names. */
+  public Optional<String> otherClassThatFits(List<Tensor> tensors) {
+    List<String> others = new ArrayList<>(family.classes());
+    others.removeAll(candidates);
+    return tryBest(tensors, others, "")
+        .filter(match -> match.strayNames() == 0 && match.naming().prefix() == Naming.Prefix.KEPT)
+        .map(match -> match.blueprint().className());
+  }
+
+  private Optional<Match> tryBest(List<Tensor> tensors, List<String> classes, String flipped) {
+    try {
+      return classes.isEmpty() ? Optional.empty() : Optional.of(best(tensors, classes, flipped));
+    } catch (Fault | Undescribed unusable) {
+      return Optional.empty();
+    }
+  }
+
+  private Match best(List<Tensor> tensors, List<String> classes, String flipped) {
     Match best = null;
-    for (String className : candidates) {
+    for (String className : classes) {
       Blueprint blueprint = blueprint(className, false, flipped);
       best = better(best, Pairing.match(blueprint, tensors));
       // A config from transformers 4 is often copied beside weights from 5, and never the reverse.
       if (cost(best) > 0 && blueprint.reading().dependsOnRelease() && !config.isRecent()) {
         best = better(best, Pairing.match(blueprint(className, true, flipped), tensors));
       }
-      if (cost(best) == 0) {
+      if (cost(best) == 0 && best.filled().size() == tensors.size()) {
         break;
       }
     }
     return Objects.requireNonNull(best);
-  }
-
-  /** The match, or nothing if the config does not yield one. */
-  public Optional<Match> tryMatch(List<Tensor> tensors) {
-    try {
-      return Optional.of(match(tensors));
-    } catch (Fault | UnknownPart unusable) {
-      return Optional.empty();
-    }
   }
 
   private Blueprint blueprint(String className, boolean legacy, String flipped) {
@@ -98,7 +125,10 @@ public final class Architecture {
   }
 
   private static Match better(@Nullable Match best, Match other) {
-    return best == null || cost(other) < cost(best) ? other : best;
+    if (best == null || cost(other) < cost(best)) {
+      return other;
+    }
+    return cost(other) == cost(best) && other.filled().size() > best.filled().size() ? other : best;
   }
 
   private static int cost(Match match) {

@@ -2,7 +2,7 @@ package dev.zdoctor.architecture;
 
 import dev.zdoctor.architecture.blueprint.Blueprint;
 import dev.zdoctor.architecture.blueprint.Slot;
-import dev.zdoctor.architecture.blueprint.UnknownPart;
+import dev.zdoctor.architecture.blueprint.Undescribed;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,8 +30,9 @@ public final class ParameterCount {
   private static LongStream byModule(ModelConfig config) {
     Optional<Blueprint> blueprint;
     try {
-      blueprint = Architecture.of(config).map(Architecture::blueprint);
-    } catch (UnknownPart unknown) {
+      blueprint =
+          Architecture.of(config).filter(Architecture::isWhole).map(Architecture::blueprint);
+    } catch (Undescribed unknown) {
       return LongStream.empty();
     }
     Map<String, Long> modules = new HashMap<>();

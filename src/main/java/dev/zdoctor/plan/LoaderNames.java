@@ -49,10 +49,9 @@ public final class LoaderNames {
 
   /** The output names that transformers keeps in fp32 when it loads the model in this dtype. */
   public static Predicate<String> pinnedToFp32(@Nullable ModelConfig config, DType output) {
-    List<String> modules =
-        stock(config).map(known -> known.pinnedModules(output)).orElse(List.of());
-    return name ->
-        modules.stream().anyMatch(module -> ("." + name + ".").contains("." + module + "."));
+    Optional<Blueprint> blueprint =
+        stock(config).flatMap(known -> known.tryMatch(List.of())).map(Match::blueprint);
+    return name -> blueprint.isPresent() && blueprint.get().isPinned(name, output);
   }
 
   private static Optional<Architecture> stock(@Nullable ModelConfig config) {

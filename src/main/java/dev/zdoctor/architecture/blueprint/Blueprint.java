@@ -1,8 +1,10 @@
 package dev.zdoctor.architecture.blueprint;
 
+import dev.zdoctor.model.DType;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -24,13 +26,17 @@ public final class Blueprint {
   final List<Rename> savedNames = new ArrayList<>();
   final List<Rename> formerNames = new ArrayList<>();
   final Set<String> leftovers = new LinkedHashSet<>();
+  final Set<String> pinnedInFp16 = new HashSet<>();
+  final Set<String> pinnedAlways = new HashSet<>();
   @Nullable Slot tokens;
 
+  private final String className;
   private final Reading reading;
   private final String basePrefix;
   private long tensors;
 
-  Blueprint(Reading reading, String basePrefix) {
+  Blueprint(String className, Reading reading, String basePrefix) {
+    this.className = className;
     this.reading = reading;
     this.basePrefix = basePrefix;
   }
@@ -74,13 +80,18 @@ public final class Blueprint {
 
   /** Whether a tensor that fills no slot is one that does no harm. */
   public boolean isLeftover(String name) {
-    String dotted = "." + name + ".";
-    for (String leftover : leftovers) {
-      if (dotted.contains("." + leftover + ".")) {
-        return true;
-      }
-    }
-    return false;
+    return hasSegments(name, leftovers);
+  }
+
+  /** Whether transformers keeps the tensor in fp32 when it loads the model in this dtype. */
+  public boolean isPinned(String name, DType dtype) {
+    return (dtype == DType.F16 && hasSegments(name, pinnedInFp16))
+        || (dtype == DType.BF16 && hasSegments(name, pinnedAlways));
+  }
+
+  /** The model class, such as {@code LlamaForCausalLM}. */
+  public String className() {
+    return className;
   }
 
   public Reading reading() {
@@ -89,9 +100,7 @@ public final class Blueprint {
 
   void add(Slot slot) {
     count(slot.fused() ? slot.sizes().get(0).times(slot.pieces().size()) : Size.of(1));
-    if (slot.shape().elements() >= 0) {
-      slots.put(slot.name(), slot);
-    }
+    slots.put(slot.name(), slot);
   }
 
   /** Charges work to the limit before it is done. */
@@ -102,5 +111,15 @@ public final class Blueprint {
           amount.fields().isEmpty() ? "" : ", through " + String.join(" and ", amount.fields());
       throw reading.limit("tensors" + cause, MAX_TENSORS);
     }
+  }
+
+  private static boolean hasSegments(String name, Set<String> runs) {
+    String dotted = "." + name + ".";
+    for (String run : runs) {
+      if (dotted.contains("." + run + ".")) {
+        return true;
+      }
+    }
+    return false;
   }
 }

@@ -1,6 +1,5 @@
 package dev.zdoctor.architecture.blueprint;
 
-import dev.zdoctor.model.DType;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -10,16 +9,16 @@ import java.util.Objects;
 
 /** The classes that transformers has for one {@code model_type}: a bare model, and heads on it. */
 public final class Family {
-  /** A class. Its part is declared at the root, after the bare model if {@code onBody}. */
-  private record Member(Part part, boolean onBody) {}
+  /**
+   * A class, whose part is declared at the root, after the body under {@code base} if it has one.
+   */
+  private record Member(String base, boolean hasBody, Part part) {}
 
   private final String stem;
   private final String base;
   private final String defaults;
   private final Part body;
   private final Map<String, Member> members = new LinkedHashMap<>();
-  private List<String> pinnedInFp16 = List.of();
-  private List<String> pinnedAlways = List.of();
 
   /**
    * Starts a family with its bare model, {@code <stem>Model}.
@@ -33,46 +32,31 @@ public final class Family {
     this.base = base;
     this.defaults = defaults;
     this.body = body;
-    members.put(stem + "Model", new Member(body, false));
+    model("Model", body);
   }
 
   /** Adds or replaces a class that is the bare model and a head. */
   public Family head(String suffix, Part head) {
-    members.put(stem + suffix, new Member(head, true));
+    return head(suffix, base, head);
+  }
+
+  /** As {@link #head(String, Part)}, for a class that keeps the bare model in another module. */
+  public Family head(String suffix, String otherBase, Part head) {
+    members.put(stem + suffix, new Member(otherBase, true, head));
     return this;
   }
 
   /** Adds or replaces a class that declares all of its tensors itself. */
-  public Family model(String className, Part whole) {
-    members.put(className, new Member(whole, false));
+  public Family model(String suffix, Part whole) {
+    members.put(stem + suffix, new Member(base, false, whole));
     return this;
   }
 
-  /** transformers' {@code _keep_in_fp32_modules}. */
-  public Family pinInFp16(String... modules) {
-    pinnedInFp16 = List.of(modules);
-    return this;
+  public String base() {
+    return base;
   }
 
-  /** transformers' {@code _keep_in_fp32_modules_strict}, which holds in bf16 too. */
-  public Family pinAlways(String... modules) {
-    pinnedAlways = List.of(modules);
-    return this;
-  }
-
-  /** The modules that stay in fp32 when the model is loaded in this dtype. */
-  public List<String> pinned(DType dtype) {
-    List<String> modules = new ArrayList<>();
-    if (dtype == DType.F16) {
-      modules.addAll(pinnedInFp16);
-    }
-    if (dtype == DType.F16 || dtype == DType.BF16) {
-      modules.addAll(pinnedAlways);
-    }
-    return modules;
-  }
-
-  /** The classes, the likeliest first: the first head that was added, and the bare model last. */
+  /** The classes, the likeliest first: the first one that was added, and the bare model last. */
   public List<String> classes() {
     List<String> classes = new ArrayList<>(members.keySet());
     Collections.rotate(classes, -1);
@@ -80,6 +64,9 @@ public final class Family {
   }
 
   public Settings withDefaults(Settings config) {
+    if (!config.items("pruned_heads").isEmpty()) {
+      throw new Undescribed("some of its attention heads were pruned");
+    }
     return config.withDefaults(defaults);
   }
 
@@ -88,25 +75,41 @@ public final class Family {
     body.declare(node, withDefaults(config));
   }
 
-  /** Declares one of {@link #classes}. */
-  public void declare(String className, Node node, Settings config) {
-    Member member = Objects.requireNonNull(members.get(className));
-    Settings settings = withDefaults(config);
-    if (member.onBody()) {
-      body.declare(node.at(base), settings);
-    }
-    member.part().declare(node, settings);
+  /** Declares the class that generates text inside another model. */
+  public void declareGenerator(Node node, Settings config) {
+    declare(generator(), node, withDefaults(config));
   }
 
-  /** Throws a {@link Fault} if no model can be built from the config. */
+  /** Declares only that class's head. */
+  public void declareGeneratorHead(Node node, Settings config) {
+    generator().part().declare(node, withDefaults(config));
+  }
+
+  /**
+   * Draws one of {@link #classes}. Throws a {@link Fault} if no model can be built from the config,
+   * or {@link Undescribed}.
+   */
   public Blueprint blueprint(String className, Reading reading, Map<?, ?> config) {
-    Blueprint blueprint = new Blueprint(reading, base + ".");
-    Node root = new Node(blueprint, "", false).leftovers("rotary_emb.inv_freq", "position_ids");
+    Member member = Objects.requireNonNull(members.get(className));
+    Blueprint blueprint = new Blueprint(className, reading, member.base() + ".");
+    Node root = new Node(blueprint, "", false, 0).leftovers("rotary_emb.inv_freq", "position_ids");
     try {
-      declare(className, root, new Settings(reading, config));
+      declare(member, root, withDefaults(new Settings(reading, config)));
     } catch (ArithmeticException | IllegalArgumentException impossible) {
       throw reading.badConfig("describes no possible model: " + impossible.getMessage());
     }
     return blueprint;
+  }
+
+  private Member generator() {
+    return Objects.requireNonNull(
+        members.getOrDefault(stem + "ForCausalLM", members.get(classes().get(0))));
+  }
+
+  private void declare(Member member, Node node, Settings config) {
+    if (member.hasBody()) {
+      body.declare(node.at(member.base()), config);
+    }
+    member.part().declare(node, config);
   }
 }

@@ -2,27 +2,33 @@ package dev.zdoctor.architecture.blueprint;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 
 /** A place in a model's module tree, at which a family declares tensors as PyTorch would. */
 public final class Node {
   private final Blueprint blueprint;
   private final String path;
   private final boolean optional;
+  private final int index;
 
-  Node(Blueprint blueprint, String path, boolean optional) {
+  Node(Blueprint blueprint, String path, boolean optional, int index) {
+    this.index = index;
     this.blueprint = blueprint;
     this.path = path;
     this.optional = optional;
   }
 
   public Node at(String child) {
-    return child.isEmpty() ? this : new Node(blueprint, path + child + ".", optional);
+    return child.isEmpty() ? this : new Node(blueprint, path + child + ".", optional, index);
+  }
+
+  /** The number of the layer that this place lies in. */
+  public int index() {
+    return index;
   }
 
   /** This place, for tensors that may be absent. */
   public Node optional() {
-    return new Node(blueprint, path, true);
+    return new Node(blueprint, path, true, index);
   }
 
   public Node parameter(String name, Size... sizes) {
@@ -93,15 +99,18 @@ public final class Node {
     blueprint.count(count);
     blueprint.stacks.add(new Blueprint.Stack(path + name + ".", count));
     List<Node> layers = new ArrayList<>();
-    for (long index = 0; index < count.value(); index++) {
-      layers.add(at(name + "." + index));
+    for (int number = 0; number < count.value(); number++) {
+      layers.add(new Node(blueprint, path + name + "." + number + ".", optional, number));
     }
     return layers;
   }
 
   /** A second table in the shape of the token embedding, which may be that same parameter. */
   public Node likeTokens(String name, boolean tied) {
-    Slot tokens = Objects.requireNonNull(blueprint.tokens);
+    Slot tokens =
+        blueprint
+            .tokens()
+            .orElseThrow(() -> new Undescribed("its language model has no token embedding"));
     parameter(name + ".weight", tokens.sizes().get(0), tokens.sizes().get(1));
     if (tied) {
       blueprint.ties.put(path + name + ".weight", tokens.name());
@@ -131,6 +140,18 @@ public final class Node {
   public Node formerly(String from, String to) {
     blueprint.formerNames.add(new Rename(path, from, to, false));
     return this;
+  }
+
+  /** transformers' {@code _keep_in_fp32_modules}, which holds when a model is loaded in fp16. */
+  public Node pinInFp16(String... modules) {
+    blueprint.pinnedInFp16.addAll(List.of(modules));
+    return this;
+  }
+
+  /** transformers' {@code _keep_in_fp32_modules_strict}, which holds in bf16 too. */
+  public Node pinAlways(String... modules) {
+    blueprint.pinnedAlways.addAll(List.of(modules));
+    return pinInFp16(modules);
   }
 
   /** Runs of segments that mark a surplus tensor as harmless, wherever they stand in its name. */

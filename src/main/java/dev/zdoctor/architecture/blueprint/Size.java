@@ -44,6 +44,10 @@ public record Size(long value, List<String> fields, boolean verbatim) {
     return over(of(divisor));
   }
 
+  public boolean divides(long number) {
+    return of(number).over(this).value * value == number;
+  }
+
   public Size squared() {
     return times(this);
   }

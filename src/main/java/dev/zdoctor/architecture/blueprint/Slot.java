@@ -13,13 +13,13 @@ import java.util.List;
 public record Slot(
     String name, List<Size> sizes, boolean buffer, boolean optional, List<String> pieces) {
 
-  /** Throws {@link IllegalArgumentException} if no tensor could be that large. */
+  /** Throws {@link IllegalArgumentException} if no tensor could have these sizes. */
+  public Slot {
+    shapeOf(sizes);
+  }
+
   public Shape shape() {
-    List<Long> dimensions = new ArrayList<>();
-    for (Size size : sizes) {
-      dimensions.add(size.value());
-    }
-    return new Shape(dimensions);
+    return shapeOf(sizes);
   }
 
   public boolean fits(Shape shape) {
@@ -52,5 +52,13 @@ public record Slot(
       }
     }
     return slots;
+  }
+
+  private static Shape shapeOf(List<Size> sizes) {
+    List<Long> dimensions = new ArrayList<>();
+    for (Size size : sizes) {
+      dimensions.add(size.value());
+    }
+    return new Shape(dimensions);
   }
 }

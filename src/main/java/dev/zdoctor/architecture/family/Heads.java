@@ -1,15 +1,19 @@
 package dev.zdoctor.architecture.family;
 
+import static dev.zdoctor.architecture.family.Fields.ONE;
+import static dev.zdoctor.architecture.family.Fields.TWO;
+import static dev.zdoctor.architecture.family.Fields.hidden;
+import static dev.zdoctor.architecture.family.Fields.labels;
+import static dev.zdoctor.architecture.family.Fields.tied;
+import static dev.zdoctor.architecture.family.Fields.vocabulary;
+
 import dev.zdoctor.architecture.blueprint.Family;
 import dev.zdoctor.architecture.blueprint.Node;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
-import java.util.List;
 
 /** Heads that several families share. */
 final class Heads {
-  private static final Size TWO = Size.of(2);
-
   private Heads() {}
 
   /** Adds the four heads that transformers gives a decoder. */
@@ -21,8 +25,22 @@ final class Heads {
         .head("ForQuestionAnswering", Heads::answerSpan);
   }
 
+  /** The same for the older decoders, which call their token head {@code classifier}. */
+  static Family ofOlderDecoder(Family family) {
+    return ofDecoder(family).head("ForTokenClassification", Heads::classifier);
+  }
+
+  /** Some decoders keep their body under {@code transformer} for this one head. */
+  static Family answeringUnderTransformer(Family family) {
+    return family.head("ForQuestionAnswering", "transformer", Heads::answerSpan);
+  }
+
   static void language(Node root, Settings config) {
     root.likeTokens("lm_head", tied(config));
+  }
+
+  static void languageWithBias(Node root, Settings config) {
+    root.likeTokens("lm_head", tied(config)).parameter("lm_head.bias", vocabulary(config));
   }
 
   static void sequenceScore(Node root, Settings config) {
@@ -30,26 +48,40 @@ final class Heads {
   }
 
   static void tokenScore(Node root, Settings config) {
-    root.linear("score", hidden(config), labels(config));
+    tokenScore(root, config, hidden(config));
+  }
+
+  static void tokenScore(Node root, Settings config, Size hidden) {
+    boolean bias =
+        config.withDefaults("token_classification_bias=true").flag("token_classification_bias");
+    root.linear("score", hidden, labels(config), bias || config.legacy());
+  }
+
+  static void classifier(Node root, Settings config) {
+    root.linear("classifier", hidden(config), labels(config));
+  }
+
+  /** An image classifier with no labels has no output layer. */
+  static void imageClassifier(Node root, Settings config, Size hidden) {
+    if (labels(config).value() > 0) {
+      root.linear("classifier", hidden, labels(config));
+    }
+  }
+
+  static void twoLayerClassifier(Node head, Settings config) {
+    head.linear("dense", hidden(config), hidden(config))
+        .linear("out_proj", hidden(config), labels(config));
+  }
+
+  static void choice(Node root, Settings config) {
+    root.linear("classifier", hidden(config), ONE);
   }
 
   static void answerSpan(Node root, Settings config) {
     root.linear("qa_outputs", hidden(config), TWO);
   }
 
-  static boolean tied(Settings config) {
-    return config.flag("tie_word_embeddings");
-  }
-
-  static Size labels(Settings config) {
-    return config.size(
-        "num_labels",
-        config.has("id2label")
-            ? config.length("id2label")
-            : new Size(2, List.of("id2label"), false));
-  }
-
-  private static Size hidden(Settings config) {
-    return config.size("hidden_size");
+  static void answerLabels(Node root, Settings config) {
+    root.linear("qa_outputs", hidden(config), labels(config));
   }
 }

@@ -3,10 +3,8 @@ package dev.zdoctor.check.shape;
 import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.Match;
 import dev.zdoctor.architecture.ModelConfig;
-import dev.zdoctor.architecture.blueprint.UnknownPart;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
@@ -74,36 +72,38 @@ final class FamilyCheck {
     for (Tensor tensor : match.surplus()) {
       if (emptyAnyway.contains(tensor.name())) {
         empty.add(tensor.name());
-      } else if (!tensor.isPlaceholder() && !tensor.isAlias()) {
+      } else if (!tensor.isPlaceholder()
+          && !tensor.isAlias()
+          && architecture.covers(tensor.name())) {
         surplus.add(tensor.name());
       }
     }
     List<Finding> findings = new ArrayList<>();
     EmptyTensors.finding(empty, tensors).ifPresent(findings::add);
     findings.addAll(new Mismatches(present, config).findings());
-    findings.addAll(new StrayNames(match, config, blamedSwitch()).findings(surplus));
+    findings.addAll(new StrayNames(match, config, cause()).findings(surplus));
     return findings;
   }
 
-  /** The switch whose opposite value would account for the most missing and surplus names. */
-  private String blamedSwitch() {
-    String blame = "";
-    int fewest = match.faults();
+  /** A sentence naming the one setting that accounts for every stray name, or nothing. */
+  private String cause() {
+    if (match.strayNames() == 0) {
+      return "";
+    }
     for (Map.Entry<String, Boolean> entry : match.blueprint().reading().switches().entrySet()) {
-      int faults = match.strayNames() == 0 ? fewest : faultsWithOpposite(entry.getKey());
-      if (faults < fewest) {
-        fewest = faults;
-        blame = entry.getKey() + " were " + !entry.getValue();
+      if (architecture.fitsWithOpposite(tensors, entry.getKey())) {
+        return " That follows from " + entry.getKey() + " being " + entry.getValue() + ".";
       }
     }
-    return fewest == 0 ? blame : "";
-  }
-
-  private int faultsWithOpposite(String field) {
-    try {
-      return architecture.match(tensors, field).faults();
-    } catch (Fault | UnknownPart impossible) {
-      return Integer.MAX_VALUE;
-    }
+    return architecture
+        .otherClassThatFits(tensors)
+        .map(
+            other ->
+                " The weights are those of "
+                    + other
+                    + ", and architectures says "
+                    + match.blueprint().className()
+                    + ".")
+        .orElse("");
   }
 }

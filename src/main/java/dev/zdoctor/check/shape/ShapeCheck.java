@@ -3,7 +3,7 @@ package dev.zdoctor.check.shape;
 import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Unwrapped;
-import dev.zdoctor.architecture.blueprint.UnknownPart;
+import dev.zdoctor.architecture.blueprint.Undescribed;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
 import dev.zdoctor.model.Fault;
@@ -71,6 +71,13 @@ public final class ShapeCheck {
             : "zdoctor does not know its class, " + Words.examples(config.classes());
     try {
       FamilyCheck check = new FamilyCheck(architecture, tensors, config, scope);
+      if (!architecture.isWhole() && !config.hasRemoteCode()) {
+        return partial(
+            check.exact().findings(),
+            Coverage.PARTIAL,
+            "its config does not describe the vision tower",
+            "Only the language model could be checked");
+      }
       return architecture.isStock()
           ? check.exact()
           : partial(
@@ -79,7 +86,7 @@ public final class ShapeCheck {
               custom,
               "Names and shapes were only compared with transformers' own "
                   + config.modelType().orElseThrow());
-    } catch (UnknownPart part) {
+    } catch (Undescribed part) {
       return outline(tensors, config, scope, String.valueOf(part.getMessage()));
     } catch (Fault fault) {
       if (!architecture.isStock()) {

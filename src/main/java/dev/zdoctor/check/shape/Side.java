@@ -76,12 +76,8 @@ final class Side {
     return blueprint == null && !untied && HEADS.stream().anyMatch(name::endsWith);
   }
 
-  private @Nullable String storedNameOrNull(Tensor tensor) {
-    return storedNames.get(fileName(tensor));
-  }
-
   private String storedName(Tensor tensor) {
-    return String.valueOf(storedNameOrNull(tensor));
+    return storedNames.getOrDefault(fileName(tensor), tensor.name());
   }
 
   private static boolean isUntied(ModelConfig config) {

@@ -23,11 +23,11 @@ final class StrayNames {
   // Each stack's size, by its prefix as the files spell it.
   private final Map<String, Size> stacks = new HashMap<>();
 
-  /** {@code blame} completes "if ...", or is empty when no switch explains the names. */
-  StrayNames(Match match, ModelConfig config, String blame) {
+  /** {@code hint} is a sentence on the cause, with a leading space, or is empty. */
+  StrayNames(Match match, ModelConfig config, String hint) {
     this.match = match;
     this.configName = Words.name(config.file());
-    this.hint = blame.isEmpty() ? "" : " The weights would fit if " + blame + ".";
+    this.hint = hint;
     for (Blueprint.Stack stack : match.blueprint().stacks()) {
       stacks.put(match.naming().spell(match.blueprint(), stack.prefix()), stack.count());
     }

@@ -17,15 +17,16 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 
 /** Finds token ids that the embedding has no row for. An embedding with rows to spare is normal. */
 public final class TokenizerCheck {
   private static final List<String> FILES =
       List.of("tokenizer.json", "tokenizer_config.json", "added_tokens.json", "vocab.json");
-  // Gemma 3 shares one tokenizer between its sizes, and the text-only ones have no row for this.
-  private static final Set<String> NEVER_EMBEDDED = Set.of("<image_soft_token>");
+  // Published tokenizers hold these although some of their models have no row for them: the
+  // text-only Gemma 3, and BART tuned on CNN/Daily Mail.
+  private static final Map<String, String> NEVER_EMBEDDED =
+      Map.of("gemma3_text", "<image_soft_token>", "gemma3", "<image_soft_token>", "bart", "<mask>");
 
   private TokenizerCheck() {}
 
@@ -52,7 +53,12 @@ public final class TokenizerCheck {
         .filter(
             table -> table.shape().rank() == 2 && table.elements() > 0 && !table.isPlaceholder())
         .map(
-            table -> check(files, table.named(unwrapped.fileName(table.name())), match.isPresent()))
+            table ->
+                check(
+                    files,
+                    table.named(unwrapped.fileName(table.name())),
+                    config,
+                    match.isPresent()))
         .orElse(List.of());
   }
 
@@ -65,7 +71,8 @@ public final class TokenizerCheck {
         .findFirst();
   }
 
-  private static List<Finding> check(List<Path> files, Tensor embedding, boolean certain) {
+  private static List<Finding> check(
+      List<Path> files, Tensor embedding, ModelConfig config, boolean certain) {
     long rows = embedding.shape().get(0);
     List<Finding> findings = new ArrayList<>();
     TreeMap<Long, String> past = new TreeMap<>();
@@ -73,7 +80,7 @@ public final class TokenizerCheck {
     for (Path file : files) {
       try {
         Map<Long, String> ids = TokenIds.from(file, rows);
-        ids.values().removeAll(NEVER_EMBEDDED);
+        config.modelType().map(NEVER_EMBEDDED::get).ifPresent(ids.values()::remove);
         past.putAll(ids);
         culprits.addAll(ids.isEmpty() ? List.of() : List.of(file));
       } catch (IOException unreadable) {

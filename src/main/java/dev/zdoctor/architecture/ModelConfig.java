@@ -104,6 +104,15 @@ public final class ModelConfig {
     return false;
   }
 
+  /** Whether {@code tie_word_embeddings} is false at the top, or else in {@code text_config}. */
+  public boolean saysUntied() {
+    Object tied = values.get("tie_word_embeddings");
+    if (tied == null && values.get("text_config") instanceof Map<?, ?> text) {
+      tied = text.get("tie_word_embeddings");
+    }
+    return tied instanceof Boolean on && !on;
+  }
+
   /** The fields, with no family's defaults. */
   public Settings settings() {
     return new Settings(new Reading(file, false, ""), values);

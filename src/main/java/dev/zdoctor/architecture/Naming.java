@@ -29,8 +29,10 @@ public record Naming(boolean saved, boolean former, Prefix prefix) {
     return namings;
   }
 
-  public Naming onDisk() {
-    return new Naming(true, former, prefix);
+  /** What {@code save_pretrained} makes of it. A doubled prefix goes, as only 5 would load it. */
+  public Naming onDisk(Blueprint blueprint) {
+    boolean doubled = prefix == Prefix.ADDED && blueprint.hasBase();
+    return new Naming(true, former, doubled ? Prefix.KEPT : prefix);
   }
 
   public String spell(Blueprint blueprint, String canonical) {

@@ -35,7 +35,7 @@ public final class LoaderNames {
       return keepNames ? tensors : unwrapped.tensors();
     }
     Match match = found.get();
-    List<Tensor> kept = Ties.dropAliases(unwrapped, match);
+    List<Tensor> kept = Ties.dropAliases(unwrapped.tensors(), match);
     if (keepNames) {
       return kept.stream().map(tensor -> tensor.named(unwrapped.fileName(tensor.name()))).toList();
     }
@@ -69,7 +69,8 @@ public final class LoaderNames {
         saved.add(tensor.named(surplusName(tensor.name(), match)));
         continue;
       }
-      UnaryOperator<String> spelling = name -> filled.naming().onDisk().spell(blueprint, name);
+      UnaryOperator<String> spelling =
+          name -> filled.naming().onDisk(blueprint).spell(blueprint, name);
       if (filled.slot().fused()) {
         List<Tensor> slices = Experts.split(filled, spelling);
         saved.addAll(slices.isEmpty() ? List.of(tensor) : slices);

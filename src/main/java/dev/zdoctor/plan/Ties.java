@@ -1,7 +1,6 @@
 package dev.zdoctor.plan;
 
 import dev.zdoctor.architecture.Match;
-import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.model.Recipe;
 import dev.zdoctor.model.Tensor;
 import java.util.HashMap;
@@ -17,16 +16,16 @@ final class Ties {
    * Drops a name only if the checkpoint shows it to be the same parameter as the name that the
    * family ties it to. That name then holds the data, whichever the checkpoint stored it under.
    */
-  static List<Tensor> dropAliases(Unwrapped unwrapped, Match match) {
+  static List<Tensor> dropAliases(List<Tensor> tensors, Match match) {
     Map<String, Tensor> bySlot = new HashMap<>();
     match.filled().forEach(filled -> bySlot.put(filled.slot().name(), filled.tensor()));
     Map<String, Tensor> kept = new LinkedHashMap<>();
-    unwrapped.tensors().forEach(tensor -> kept.put(tensor.name(), tensor));
+    tensors.forEach(tensor -> kept.put(tensor.name(), tensor));
     for (Match.Filled filled : match.filled()) {
       Tensor source = bySlot.get(match.blueprint().sourceOf(filled.slot().name()));
       if (match.blueprint().isAlias(filled.slot())
           && source != null
-          && storedName(source, unwrapped).equals(storedName(filled.tensor(), unwrapped))) {
+          && areOne(original(source), original(filled.tensor()))) {
         kept.remove(filled.tensor().name());
         kept.put(source.name(), original(source).named(source.name()));
       }
@@ -34,9 +33,12 @@ final class Ties {
     return List.copyOf(kept.values());
   }
 
-  /** An alias refers to its original under the name in the files. */
-  private static String storedName(Tensor tensor, Unwrapped unwrapped) {
-    return tensor.isAlias() ? original(tensor).name() : unwrapped.fileName(tensor.name());
+  /** Equal recipes read the same bytes, unless they read none. */
+  private static boolean areOne(Tensor first, Tensor second) {
+    return !first.isPlaceholder()
+        && first.dtype() == second.dtype()
+        && first.shape().equals(second.shape())
+        && first.recipe().equals(second.recipe());
   }
 
   private static Tensor original(Tensor tensor) {

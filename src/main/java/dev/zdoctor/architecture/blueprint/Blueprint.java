@@ -50,6 +50,10 @@ public final class Blueprint {
     return ties.getOrDefault(name, name);
   }
 
+  public boolean hasSlot(String name) {
+    return slots.containsKey(name);
+  }
+
   public boolean isAlias(Slot slot) {
     return ties.containsKey(slot.name());
   }
@@ -71,6 +75,11 @@ public final class Blueprint {
   /** The module under which a class with a head keeps the bare model, with a trailing dot. */
   public String basePrefix() {
     return basePrefix;
+  }
+
+  /** Whether this class keeps a bare model under {@link #basePrefix}. */
+  public boolean hasBase() {
+    return !slots.isEmpty() && slots.keySet().iterator().next().startsWith(basePrefix);
   }
 
   /** The table that token ids index. */

@@ -7,6 +7,7 @@ import static dev.zdoctor.architecture.family.Fields.hidden;
 import static dev.zdoctor.architecture.family.Fields.labels;
 import static dev.zdoctor.architecture.family.Fields.layers;
 import static dev.zdoctor.architecture.family.Fields.positions;
+import static dev.zdoctor.architecture.family.Fields.tied;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
 import dev.zdoctor.architecture.blueprint.Family;
@@ -105,12 +106,15 @@ final class Deberta {
           root.at("lm_predictions.lm_head").parameter("bias", vocabulary(config)),
           config,
           hidden(config));
+      if (tied(config)) {
+        root.likeTokens("lm_predictions.lm_head", true);
+      }
     }
   }
 
   private static void pooled(Node root, Settings config, Size outputs) {
     Size width = config.size("pooler_hidden_size", hidden(config));
-    root.linear("pooler.dense", width, width).linear("classifier", width, outputs);
+    root.linear("pooler.dense", width, width).linear("classifier", hidden(config), outputs);
   }
 
   private static Size embeddingWidth(Settings config) {

@@ -58,16 +58,19 @@ final class FamilyCheck {
     if (match.faults() == 0) {
       return List.of();
     }
+    Set<String> emptyAnyway = EmptyTensors.guess(tensors, scope);
     Set<String> empty = new LinkedHashSet<>();
     List<Match.Filled> present = new ArrayList<>();
     for (Match.Filled filled : match.filled()) {
-      if (EmptyTensors.isEmpty(filled.tensor(), filled.slot().shape(), scope)) {
+      if (!filled.fits()
+          && (emptyAnyway.contains(filled.tensor().name())
+              || EmptyTensors.isEmpty(filled.tensor(), filled.slot().shape(), scope))) {
         empty.add(filled.tensor().name());
       } else if (!filled.tensor().isPlaceholder()) {
         present.add(filled);
       }
     }
-    Set<String> emptyAnyway = EmptyTensors.guess(tensors, scope);
+
     List<String> surplus = new ArrayList<>();
     for (Tensor tensor : match.surplus()) {
       if (emptyAnyway.contains(tensor.name())) {

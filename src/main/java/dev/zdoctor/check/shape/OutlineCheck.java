@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.LongStream;
 
@@ -17,6 +18,11 @@ import java.util.stream.LongStream;
 final class OutlineCheck {
   private static final String OTHER_CONFIG =
       ", or use the config.json that belongs to these weights.";
+
+  // Types in transformers 5.17 whose rows or layers are not what the usual fields say.
+  private static final Set<String> UNCONVENTIONAL =
+      Set.of(
+          "csm", "kyutai_speech_to_text", "longcat_flash", "mllama", "mllama_text_model", "moshi");
 
   private final List<Tensor> tensors;
   private final ModelConfig config;
@@ -28,6 +34,7 @@ final class OutlineCheck {
     this.config = config;
     EmptyTensors.finding(EmptyTensors.guess(tensors, scope), tensors).ifPresent(findings::add);
     TextModel.find(tensors, config)
+        .filter(text -> !UNCONVENTIONAL.contains(config.modelType().orElse("")))
         .ifPresent(
             text -> {
               checkRows(text);

@@ -7,7 +7,6 @@ import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -21,126 +20,143 @@ final class ReferenceCheck {
   private static final String FIX =
       "Check that --reference names the model that was trained. If it does, save the weights again"
           + " from a sound checkpoint.";
+  private static final List<String> OUTPUT_LAYERS = List.of("lm_head.weight", "embed_out.weight");
 
-  private ReferenceCheck() {}
+  private final List<Tensor> tensors;
+  private final Scope scope;
+  private final @Nullable ModelConfig config;
+  private final ComparedModel ours;
+  private final ComparedModel theirs;
+  private final Set<String> emptyAnyway;
+  private final Set<String> emptyInReference;
+  private final Set<String> empty = new LinkedHashSet<>();
+  private final List<String> unchecked = new ArrayList<>();
+  private final List<Finding> findings = new ArrayList<>();
 
-  static Verdict run(
+  ReferenceCheck(
       List<Tensor> tensors, List<Tensor> reference, @Nullable ModelConfig config, Scope scope) {
-    Side ours = new Side(tensors, config);
-    Side theirs = new Side(reference, config);
-    if (Collections.disjoint(ours.tensors.keySet(), theirs.tensors.keySet())) {
-      ours.dropBasePrefix(theirs);
-      theirs.dropBasePrefix(ours);
-    }
-    Set<String> emptyAnyway = EmptyTensors.guess(tensors, scope);
-    Set<String> hollowReference = EmptyTensors.guess(reference, Scope.EXPORT);
-    Set<String> empty = new LinkedHashSet<>();
+    this.tensors = tensors;
+    this.scope = scope;
+    this.config = config;
+    this.ours = new ComparedModel(tensors, config);
+    this.theirs = new ComparedModel(reference, config);
+    this.emptyAnyway = EmptyTensors.guess(tensors, scope);
+    this.emptyInReference = EmptyTensors.guess(reference, Scope.EXPORT);
+  }
+
+  Verdict run() {
+    ours.approach(theirs);
+    theirs.approach(ours);
+    compareShapes();
+    findMissing();
+    findSurplus();
+    EmptyTensors.finding(empty, tensors).ifPresent(finding -> findings.add(0, finding));
+    return new Verdict(
+        unchecked.isEmpty() ? Coverage.EXACT : Coverage.PARTIAL, findings, unchecked);
+  }
+
+  private void compareShapes() {
     Map<String, String> misshapen = new LinkedHashMap<>();
-    Set<String> surplus = new LinkedHashSet<>();
     int unknown = 0;
-    for (Tensor tensor : ours.tensors.values()) {
+    for (Tensor tensor : ours.tensors()) {
       String name = ours.fileName(tensor);
-      Tensor model = theirs.tensors.get(tensor.name());
-      boolean usable =
-          model != null
-              && !model.isPlaceholder()
-              && !hollowReference.contains(theirs.fileName(model));
-      if ((model != null && usable)
-          ? EmptyTensors.isEmpty(tensor, model.shape(), scope)
-          : emptyAnyway.contains(name)) {
+      Tensor model = theirs.get(tensor.name());
+      if (model == null
+          || model.isPlaceholder()
+          || tensor.isPlaceholder()
+          || emptyInReference.contains(theirs.fileName(model))) {
+        unknown += model == null ? 0 : 1;
+        empty.addAll(emptyAnyway.contains(name) ? List.of(name) : List.of());
+      } else if (EmptyTensors.isEmpty(tensor, model.shape(), scope)) {
         empty.add(name);
-      } else if (model == null) {
-        if (!tensor.isPlaceholder() && !ours.isDispensable(tensor, theirs, config)) {
-          surplus.add(name);
-        }
-      } else if (!usable || tensor.isPlaceholder()) {
-        unknown++;
       } else if (!tensor.shape().equals(model.shape())) {
-        misshapen.putIfAbsent(name, name + " is " + tensor.shape() + ", not " + model.shape());
+        misshapen.putIfAbsent(
+            name, name + " (" + tensor.shape() + " against " + model.shape() + ")");
       }
     }
-    Set<String> missing = new LinkedHashSet<>();
-    for (Tensor model : theirs.tensors.values()) {
-      if (!ours.tensors.containsKey(model.name()) && !theirs.isDispensable(model, ours, config)) {
-        missing.add(theirs.fileName(model));
-      }
-    }
-    List<Finding> findings = new ArrayList<>();
-    EmptyTensors.finding(empty, tensors).ifPresent(findings::add);
     if (!misshapen.isEmpty()) {
+      String message =
+          Words.count(misshapen.size(), "tensor", "differs", "differ")
+              + " in shape from the reference: "
+              + Words.examples(misshapen.values())
+              + ".";
       findings.add(
-          Finding.error(
-                  Code.SHAPE_MISMATCH,
-                  Words.count(misshapen.size(), "tensor", "differs", "differ")
-                      + " in shape from the reference: "
-                      + Words.examples(misshapen.values())
-                      + ".",
-                  FIX)
-              .aboutTensors(misshapen.keySet()));
+          Finding.error(Code.SHAPE_MISMATCH, message, FIX).aboutTensors(misshapen.keySet()));
     }
-    if (!missing.isEmpty()) {
-      findings.add(
-          Finding.error(
-                  Code.MISSING_TENSOR,
-                  Words.count(missing.size(), "tensor")
-                      + " of the reference "
-                      + (missing.size() == 1 ? "is" : "are")
-                      + " missing: "
-                      + Words.examples(missing)
-                      + ".",
-                  FIX)
-              .aboutTensors(missing));
+    if (unknown > 0) {
+      unchecked.add(
+          "the shapes of " + Words.count(unknown, "tensor") + " that one side only names");
     }
-    findings.addAll(unexpected(surplus, ours, theirs));
-    return unknown == 0
-        ? new Verdict(Coverage.EXACT, findings, List.of())
-        : new Verdict(
-            Coverage.PARTIAL,
-            findings,
-            List.of(
-                "the shapes of " + Words.count(unknown, "tensor") + " that one side only names"));
+  }
+
+  private void findMissing() {
+    Set<String> missing = new LinkedHashSet<>();
+    for (Tensor model : theirs.absentFrom(ours)) {
+      if (!mayBeTied(model)) {
+        missing.add(theirs.fileName(model));
+      } else if (config == null) {
+        unchecked.add("whether the absent " + theirs.fileName(model) + " is tied (no config.json)");
+      }
+    }
+    add(
+        Code.MISSING_TENSOR,
+        Finding.Severity.ERROR,
+        missing,
+        "in the reference but missing here",
+        FIX);
   }
 
   /** A layer that the reference lacks is an error, and anything else a warning. */
-  private static List<Finding> unexpected(Set<String> surplus, Side ours, Side theirs) {
+  private void findSurplus() {
     Map<String, Long> counts = new HashMap<>();
-    for (String name : theirs.tensors.keySet()) {
-      Numbered.in(name)
+    for (Tensor model : theirs.tensors()) {
+      Numbered.in(model.name())
           .forEach(place -> counts.merge(place.prefix(), place.index() + 1, Math::max));
     }
     Set<String> beyond = new LinkedHashSet<>();
-    for (Tensor tensor : ours.tensors.values()) {
-      if (surplus.contains(ours.fileName(tensor))
-          && Numbered.in(tensor.name()).stream()
-              .anyMatch(
-                  place -> place.index() >= counts.getOrDefault(place.prefix(), Long.MAX_VALUE))) {
-        beyond.add(ours.fileName(tensor));
+    Set<String> foreign = new LinkedHashSet<>();
+    for (Tensor tensor : ours.absentFrom(theirs)) {
+      String name = ours.fileName(tensor);
+      if (!tensor.isPlaceholder() && !empty.contains(name) && !mayBeTied(tensor)) {
+        boolean extraLayer =
+            Numbered.in(tensor.name()).stream()
+                .anyMatch(
+                    place -> place.index() >= counts.getOrDefault(place.prefix(), Long.MAX_VALUE));
+        (extraLayer ? beyond : foreign).add(name);
       }
     }
-    List<String> foreign = surplus.stream().filter(name -> !beyond.contains(name)).toList();
-    List<Finding> findings = new ArrayList<>();
-    if (!beyond.isEmpty()) {
-      findings.add(
-          Finding.error(
-                  Code.UNEXPECTED_TENSOR,
-                  Words.count(beyond.size(), "tensor", "lies", "lie")
-                      + " beyond the reference's last layer: "
-                      + Words.examples(beyond)
-                      + ".",
-                  FIX)
-              .aboutTensors(beyond));
+    add(
+        Code.UNEXPECTED_TENSOR,
+        Finding.Severity.ERROR,
+        beyond,
+        "beyond the reference's last layer",
+        FIX);
+    add(
+        Code.UNEXPECTED_TENSOR,
+        Finding.Severity.WARNING,
+        foreign,
+        "not in the reference",
+        "If these weights matter, load the model with the class that was trained.");
+  }
+
+  /** With no family to ask, an output layer is tied unless the config says otherwise. */
+  private boolean mayBeTied(Tensor tensor) {
+    return !ours.hasFamily()
+        && OUTPUT_LAYERS.stream().anyMatch(tensor.name()::endsWith)
+        && (config == null || !config.saysUntied());
+  }
+
+  private void add(
+      Code code, Finding.Severity severity, Set<String> names, String state, String fix) {
+    if (!names.isEmpty()) {
+      String message =
+          Words.count(names.size(), "tensor", "is", "are")
+              + " "
+              + state
+              + ": "
+              + Words.examples(names)
+              + ".";
+      findings.add(Finding.error(code, message, fix).as(severity).aboutTensors(names));
     }
-    if (!foreign.isEmpty()) {
-      findings.add(
-          Finding.warning(
-                  Code.UNEXPECTED_TENSOR,
-                  Words.count(foreign.size(), "tensor", "is", "are")
-                      + " not in the reference: "
-                      + Words.examples(foreign)
-                      + ".",
-                  "If these weights matter, load the model with the class that was trained.")
-              .aboutTensors(foreign));
-    }
-    return findings;
   }
 }

@@ -36,7 +36,7 @@ public final class ShapeCheck {
   /** With a config of a known family, the two sides may follow different namings. */
   public static Verdict againstReference(
       List<Tensor> tensors, List<Tensor> reference, @Nullable ModelConfig config, Scope scope) {
-    return ReferenceCheck.run(tensors, reference, config, scope);
+    return new ReferenceCheck(tensors, reference, config, scope).run();
   }
 
   public static Verdict withoutConfig(List<Tensor> tensors, Scope scope) {

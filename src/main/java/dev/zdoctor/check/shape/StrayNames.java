@@ -127,7 +127,12 @@ final class StrayNames {
         Size count = stacks.get(place.prefix());
         long found = held.getOrDefault(place.prefix(), 0L);
         if (count != null && found > 0 && place.index() >= found) {
-          return " The weights have " + found + " of " + place.prefix() + "N, " + says(count) + ".";
+          return " The weights end at "
+              + place.prefix()
+              + (found - 1)
+              + ", and "
+              + says(count)
+              + ".";
         }
       }
     }

@@ -15,15 +15,17 @@ import java.util.TreeMap;
 /** Reads the tokens whose ids reach a bound from a tokenizer's files, keeping nothing else. */
 final class TokenIds {
   private static final JsonFactory JSON =
-      // Interning a quarter of a million tokens would take longer than parsing them.
+      // A symbol table of a quarter of a million tokens would take longer than parsing them.
       JsonFactory.builder()
-          .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+          .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
           .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
           .build();
 
   private final JsonParser parser;
   private final long bound;
   private final Map<Long, String> found = new TreeMap<>();
+  private boolean readAdded;
+  private boolean readVocabulary;
 
   private TokenIds(JsonParser parser, long bound) {
     this.parser = parser;
@@ -45,20 +47,25 @@ final class TokenIds {
     }
   }
 
+  /** Stops once both lists are read, which spares the merges: most of the file. */
   private void sections() throws IOException {
-    for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
+    while (!(readAdded && readVocabulary) && parser.nextToken() == JsonToken.FIELD_NAME) {
+      String key = parser.currentName();
       boolean object = parser.nextToken() == JsonToken.START_OBJECT;
       boolean list = parser.currentToken() == JsonToken.START_ARRAY;
       if (key.equals("model") && object) {
         sections();
       } else if (key.equals("vocab") && object) {
         vocabulary();
+        readVocabulary = true;
       } else if (key.equals("vocab") && list) {
         scoredVocabulary();
+        readVocabulary = true;
       } else if (key.equals("added_tokens") && list) {
         while (parser.nextToken() != JsonToken.END_ARRAY) {
           addedToken(-1);
         }
+        readAdded = true;
       } else if (key.equals("added_tokens_decoder") && object) {
         for (String id = parser.nextFieldName(); id != null; id = parser.nextFieldName()) {
           parser.nextToken();

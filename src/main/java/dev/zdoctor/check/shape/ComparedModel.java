@@ -1,0 +1,154 @@
+package dev.zdoctor.check.shape;
+
+import dev.zdoctor.architecture.Architecture;
+import dev.zdoctor.architecture.CanonicalNames;
+import dev.zdoctor.architecture.Match;
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.Unwrapped;
+import dev.zdoctor.architecture.blueprint.Blueprint;
+import dev.zdoctor.architecture.blueprint.Rename;
+import dev.zdoctor.model.Recipe;
+import dev.zdoctor.model.Shape;
+import dev.zdoctor.model.Tensor;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One of two models under comparison, with its tensors under names that the other shares. */
+final class ComparedModel {
+  private static final List<String> LEFTOVERS =
+      List.of("rotary_emb.inv_freq", "position_ids", "masked_bias");
+  // What save_pretrained does to most multimodal models' names, for those that have no family.
+  private static final List<Rename> USUAL_RENAMES =
+      List.of(
+          new Rename("", "model.language_model.", "language_model.model.", false),
+          new Rename("", "model.language_model.", "model.", false),
+          new Rename("", "lm_head.", "language_model.lm_head.", false),
+          new Rename("", "model.", "", false),
+          new Rename("", "transformer.", "", false));
+  private static final Map<String, List<String>> USUAL_EXPERTS =
+      Map.of("gate_up_proj", List.of("gate_proj", "up_proj"), "down_proj", List.of("down_proj"));
+
+  private final Map<String, Tensor> tensors = new LinkedHashMap<>();
+  private final Map<String, String> fileNames = new HashMap<>();
+  private final Optional<Blueprint> blueprint;
+
+  ComparedModel(List<Tensor> stored, @Nullable ModelConfig config) {
+    CanonicalNames.of(stored, config)
+        .forEach((fileName, parts) -> parts.forEach(part -> put(part, fileName)));
+    blueprint =
+        Optional.ofNullable(config)
+            .flatMap(Architecture::of)
+            .flatMap(known -> known.tryMatch(new Unwrapped(stored).tensors()))
+            .map(Match::blueprint);
+  }
+
+  Collection<Tensor> tensors() {
+    return tensors.values();
+  }
+
+  @Nullable Tensor get(String name) {
+    return tensors.get(name);
+  }
+
+  String fileName(Tensor tensor) {
+    return fileNames.getOrDefault(tensor.name(), tensor.name());
+  }
+
+  boolean hasFamily() {
+    return blueprint.isPresent();
+  }
+
+  /** Takes over the other's names where one of transformers' usual conversions leads to them. */
+  void approach(ComparedModel other) {
+    for (Tensor tensor : List.copyOf(tensors.values())) {
+      List<Tensor> converted =
+          other.tensors.containsKey(tensor.name()) ? List.of() : converted(tensor, other);
+      if (!converted.isEmpty()
+          && converted.stream().noneMatch(part -> tensors.containsKey(part.name()))) {
+        tensors.remove(tensor.name());
+        converted.forEach(part -> put(part, fileName(tensor)));
+      }
+    }
+  }
+
+  /** The tensors that the other lacks, less leftovers and the names of ties that it does hold. */
+  List<Tensor> absentFrom(ComparedModel other) {
+    Set<String> sharedSlots = new HashSet<>();
+    Set<Recipe> sharedData = new HashSet<>();
+    List<Tensor> absent = new ArrayList<>();
+    other.tensors.keySet().forEach(name -> sharedSlots.add(sourceOf(name)));
+    for (Tensor tensor : tensors.values()) {
+      if (!other.tensors.containsKey(tensor.name())) {
+        absent.add(tensor);
+      } else if (!tensor.isPlaceholder() && tensor.elements() > 0) {
+        sharedData.add(data(tensor));
+      }
+    }
+    absent.removeIf(
+        tensor ->
+            isLeftover(tensor.name())
+                || sharedSlots.contains(sourceOf(tensor.name()))
+                || sharedData.contains(data(tensor)));
+    return absent;
+  }
+
+  private static List<Tensor> converted(Tensor tensor, ComparedModel other) {
+    List<String> spellings = new ArrayList<>(List.of(tensor.name()));
+    USUAL_RENAMES.forEach(rename -> spellings.add(rename.apply(tensor.name())));
+    for (String name : spellings) {
+      String parent = name.substring(0, name.lastIndexOf('.') + 1);
+      List<String> pieces = USUAL_EXPERTS.get(name.substring(parent.length()));
+      if (other.tensors.containsKey(name)) {
+        return List.of(tensor.named(name));
+      }
+      if (pieces != null && other.tensors.containsKey(parent + "0.down_proj.weight")) {
+        return split(tensor, parent, pieces, other.tensors.size());
+      }
+    }
+    return List.of();
+  }
+
+  private static List<Tensor> split(Tensor fused, String parent, List<String> pieces, int most) {
+    Shape shape = fused.shape();
+    List<Tensor> slices = new ArrayList<>();
+    if (shape.rank() == 3 && shape.get(0) <= most && shape.get(1) % pieces.size() == 0) {
+      Shape each = Shape.of(shape.get(1) / pieces.size(), shape.get(2));
+      for (long expert = 0; expert < shape.get(0); expert++) {
+        for (String piece : pieces) {
+          slices.add(
+              fused.slice(
+                  parent + expert + "." + piece + ".weight",
+                  slices.size() * each.elements(),
+                  each));
+        }
+      }
+    }
+    return slices;
+  }
+
+  private String sourceOf(String name) {
+    return blueprint.map(known -> known.sourceOf(name)).orElse(name);
+  }
+
+  private boolean isLeftover(String name) {
+    return LEFTOVERS.stream().anyMatch(name::endsWith)
+        || blueprint.filter(known -> !known.hasSlot(name) && known.isLeftover(name)).isPresent();
+  }
+
+  private static Recipe data(Tensor tensor) {
+    return tensor.recipe() instanceof Recipe.Alias alias ? data(alias.original()) : tensor.recipe();
+  }
+
+  private void put(Tensor tensor, String fileName) {
+    tensors.put(tensor.name(), tensor);
+    fileNames.put(tensor.name(), fileName);
+  }
+}

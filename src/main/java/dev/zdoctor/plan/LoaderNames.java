@@ -35,7 +35,7 @@ public final class LoaderNames {
       return keepNames ? tensors : unwrapped.tensors();
     }
     Match match = found.get();
-    List<Tensor> kept = Ties.dropAliases(unwrapped, match);
+    List<Tensor> kept = Ties.dropAliases(unwrapped.tensors(), match);
     if (keepNames) {
       return kept.stream().map(tensor -> tensor.named(unwrapped.fileName(tensor.name()))).toList();
     }
@@ -49,10 +49,9 @@ public final class LoaderNames {
 
   /** The output names that transformers keeps in fp32 when it loads the model in this dtype. */
   public static Predicate<String> pinnedToFp32(@Nullable ModelConfig config, DType output) {
-    List<String> modules =
-        stock(config).map(known -> known.pinnedModules(output)).orElse(List.of());
-    return name ->
-        modules.stream().anyMatch(module -> ("." + name + ".").contains("." + module + "."));
+    Optional<Blueprint> blueprint =
+        stock(config).flatMap(known -> known.tryMatch(List.of())).map(Match::blueprint);
+    return name -> blueprint.isPresent() && blueprint.get().isPinned(name, output);
   }
 
   private static Optional<Architecture> stock(@Nullable ModelConfig config) {
@@ -70,7 +69,8 @@ public final class LoaderNames {
         saved.add(tensor.named(surplusName(tensor.name(), match)));
         continue;
       }
-      UnaryOperator<String> spelling = name -> filled.naming().onDisk().spell(blueprint, name);
+      UnaryOperator<String> spelling =
+          name -> filled.naming().onDisk(blueprint).spell(blueprint, name);
       if (filled.slot().fused()) {
         List<Tensor> slices = Experts.split(filled, spelling);
         saved.addAll(slices.isEmpty() ? List.of(tensor) : slices);

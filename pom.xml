@@ -52,6 +52,11 @@
       <version>${jackson.version}</version>
     </dependency>
     <dependency>
+      <groupId>com.fasterxml.jackson.dataformat</groupId>
+      <artifactId>jackson-dataformat-yaml</artifactId>
+      <version>${jackson.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-compress</artifactId>
       <version>1.28.0</version>
@@ -174,8 +179,6 @@
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.5.1</version>
         <configuration>
-          <!-- The launcher compares the jar's age with the sources'. -->
-          <forceCreation>true</forceCreation>
           <archive>
             <manifest>
               <mainClass>dev.zdoctor.cli.Main</mainClass>

@@ -3,6 +3,8 @@ package dev.zdoctor.cli;
 import dev.zdoctor.model.DType;
 import java.math.BigDecimal;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -53,5 +55,17 @@ final class Arguments {
       throw new IllegalArgumentException("a path cannot be empty");
     }
     return Path.of(text);
+  }
+
+  @SafeVarargs
+  static <E extends Enum<E>> E choice(String text, E... choices) {
+    List<String> names = new ArrayList<>();
+    for (E choice : choices) {
+      if (choice.name().equalsIgnoreCase(text)) {
+        return choice;
+      }
+      names.add(choice.name().toLowerCase(Locale.ROOT));
+    }
+    throw new IllegalArgumentException("use " + String.join(" or ", names));
   }
 }

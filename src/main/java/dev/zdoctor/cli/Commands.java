@@ -2,6 +2,7 @@ package dev.zdoctor.cli;
 
 import dev.zdoctor.engine.Processor;
 import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Weights;
 import dev.zdoctor.report.Style;
 import java.nio.file.Path;
 import java.util.List;
@@ -15,7 +16,9 @@ public final class Commands {
       List.of(
           new Entry("check", CheckCommand::new),
           new Entry("consolidate", ConsolidateCommand::new),
-          new Entry("inspect", InspectCommand::new));
+          new Entry("inspect", InspectCommand::new),
+          new Entry("explain", ExplainCommand::new),
+          new Entry("estimate", EstimateCommand::new));
 
   private record Entry(String name, Function<Console, Object> create) {}
 
@@ -57,6 +60,9 @@ public final class Commands {
         .registerConverter(DType.class, converter(Arguments::dtype))
         .registerConverter(ByteSize.class, converter(text -> new ByteSize(Arguments.bytes(text))))
         .registerConverter(Processor.class, converter(Processor::parse))
+        .registerConverter(
+            Weights.class,
+            converter(text -> Arguments.choice(text, Weights.MASTERS, Weights.MODULE)))
         .registerConverter(Path.class, converter(Arguments::path));
   }
 

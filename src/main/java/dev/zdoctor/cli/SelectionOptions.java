@@ -2,6 +2,7 @@ package dev.zdoctor.cli;
 
 import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.layout.Selection;
+import dev.zdoctor.model.Weights;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -29,10 +30,18 @@ final class SelectionOptions {
       description = "Another folder that holds rank files. Repeatable.")
   List<Path> shards = new ArrayList<>();
 
+  @Option(
+      names = "--weights",
+      paramLabel = "WHICH",
+      description =
+          "Below stage 3: masters, or module for the 16-bit copy. By default the two must agree.")
+  Weights weights = Weights.AGREEING;
+
   Selection selection() {
     return new Selection(
         tag,
         config != null && Files.isDirectory(config) ? config.resolve(ModelFiles.CONFIG) : config,
-        List.copyOf(shards));
+        List.copyOf(shards),
+        weights);
   }
 }

@@ -1,5 +1,6 @@
 package dev.zdoctor.layout;
 
+import dev.zdoctor.model.Weights;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -9,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param shardFolders further folders that hold rank files
  */
-public record Selection(@Nullable String tag, @Nullable Path config, List<Path> shardFolders) {
-  public static final Selection DEFAULT = new Selection(null, null, List.of());
+public record Selection(
+    @Nullable String tag, @Nullable Path config, List<Path> shardFolders, Weights weights) {
+  public static final Selection DEFAULT = new Selection(null, null, List.of(), Weights.AGREEING);
 }

@@ -39,6 +39,12 @@ public enum Code {
   VALUES_DIFFER(Kind.BESIDE),
   UNSAFE_PICKLE(Kind.BESIDE),
 
+  NOT_CONSOLIDATED(Kind.INFERENCE),
+  ZERO3_AT_INFERENCE(Kind.INFERENCE),
+
+  DIAGNOSIS(Kind.NOTICE),
+  MISSING_TOKENIZER(Kind.NOTICE),
+  BASE_UNVERIFIED(Kind.NOTICE),
   STALE_FILE(Kind.NOTICE),
   SHAPES_UNCHECKED(Kind.NOTICE),
   STEP_MISMATCH(Kind.NOTICE),
@@ -55,6 +61,8 @@ public enum Code {
     FLAWED,
     /** About something that weights rebuilt from shards do not depend on. */
     BESIDE,
+    /** An error only under {@code --for inference}. */
+    INFERENCE,
     /** An error only under {@code --strict}. */
     NOTICE
   }

@@ -9,6 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param layout a short name, such as "ZeRO-3"
  * @param dtype what the model computed in, which may be narrower than its masters
  * @param frozenExcluded whether frozen parameters, if there were any, were left out of the save
+ * @param liveCopies the narrower copies that the trained tensors of the same names must equal once
+ *     rounded
  */
 public record Training(
     String layout,
@@ -18,7 +20,8 @@ public record Training(
     @Nullable String version,
     DType dtype,
     boolean frozenExcluded,
-    List<Share> shares) {
+    List<Share> shares,
+    List<Tensor> liveCopies) {
 
   /** How many parameters one rank saved, without padding. */
   public record Share(int rank, long trainable, long frozen) {}

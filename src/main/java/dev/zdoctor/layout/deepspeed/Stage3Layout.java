@@ -58,7 +58,8 @@ final class Stage3Layout implements Layout {
             lead.header().version().text(),
             stateDict.dtype(),
             root.get("frozen_param_shapes").isNone(),
-            shares(parameters.values(), ranks.worldSize())));
+            shares(parameters.values(), ranks.worldSize()),
+            List.of()));
   }
 
   private static void refuseVariants(Tag tag, Value root, Stage3Ranks ranks) {

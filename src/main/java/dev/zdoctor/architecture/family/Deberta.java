@@ -106,7 +106,11 @@ final class Deberta {
           root.at("lm_predictions.lm_head").parameter("bias", vocabulary(config)),
           config,
           hidden(config));
-      if (tied(config)) {
+      if (tied(config) && config.legacy()) {
+        // 4.51 ties the head's hidden layer by mistake, and saves it so.
+        root.likeTokens("lm_predictions.lm_head.dense", true)
+            .parameter("lm_predictions.lm_head.dense.bias", vocabulary(config));
+      } else if (tied(config)) {
         root.likeTokens("lm_predictions.lm_head", true);
       }
     }

@@ -65,6 +65,13 @@
       <groupId>ai.djl</groupId>
       <artifactId>api</artifactId>
       <version>${djl.version}</version>
+      <exclusions>
+        <!-- DJL only uses it to look for CUDA, and it would unpack a library into the user's home. -->
+        <exclusion>
+          <groupId>net.java.dev.jna</groupId>
+          <artifactId>jna</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>ai.djl.pytorch</groupId>

@@ -22,17 +22,10 @@ public final class JavaOperations implements Operations {
 
   /** Without their signs, floats order as their bits do, with infinity and NaN on top. */
   private static double largestByBits(DType dtype, ByteBuffer values) {
-    int largest = 0;
-    int count = values.limit() / dtype.bytes();
     if (dtype == DType.F32) {
-      for (int index = 0; index < count; index++) {
-        largest = Math.max(largest, values.getInt(index * Float.BYTES) & 0x7fffffff);
-      }
-      return Float.intBitsToFloat(largest);
+      return Float.intBitsToFloat(Lanes.largest32(values));
     }
-    for (int index = 0; index < count; index++) {
-      largest = Math.max(largest, values.getShort(index * Short.BYTES) & 0x7fff);
-    }
+    int largest = Lanes.largest16(values);
     return dtype == DType.BF16 ? Bfloat16.widen((short) largest) : Float16.widen((short) largest);
   }
 
@@ -58,9 +51,9 @@ public final class JavaOperations implements Operations {
     ByteBuffer source = ordered(values);
     ByteBuffer result = ordered(target);
     if (from == DType.F32 && to == DType.BF16) {
-      Bfloat16.narrow(source, result);
+      Lanes.narrowToBfloat16(source, result);
     } else if (from == DType.BF16 && to == DType.F32) {
-      Bfloat16.widen(source, result);
+      Lanes.widenBfloat16(source, result);
     } else {
       for (int index = 0; index < source.limit() / from.bytes(); index++) {
         put(to, result, index * to.bytes(), get(from, source, index * from.bytes()));

@@ -6,27 +6,27 @@ import java.nio.ByteBuffer;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A fixed set of threads, each with buffers that it reuses. */
 final class Workers {
+  /** A chunk on huge pages reaches the disk as one request, not as a thousand scattered pages. */
+  private static final int HUGE_PAGE = 2 << 20;
+
   private final List<Buffers> buffers;
 
   /** One thread's memory: a chunk, and blocks to read and convert in. */
   record Buffers(ByteBuffer chunk, List<ByteBuffer> blocks) {
     private static final int BLOCKS = 4;
 
-    static Buffers allocate(Tuning tuning) {
+    static Buffers around(ByteBuffer chunk, Tuning tuning) {
       return new Buffers(
-          aligned(tuning.chunkBytes()),
+          chunk,
           Stream.generate(() -> ByteBuffer.allocateDirect(tuning.blockBytes()))
               .limit(BLOCKS)
               .toList());
-    }
-
-    private static ByteBuffer aligned(int bytes) {
-      return ByteBuffer.allocateDirect(bytes + 2 * Sink.ALIGNMENT).alignedSlice(Sink.ALIGNMENT);
     }
 
     ByteBuffer block(int index, int bytes) {
@@ -42,7 +42,15 @@ final class Workers {
   }
 
   Workers(Tuning tuning) {
-    buffers = Stream.generate(() -> Buffers.allocate(tuning)).limit(tuning.threads()).toList();
+    int size = tuning.chunkBytes();
+    int alignment = size >= HUGE_PAGE ? HUGE_PAGE : Sink.ALIGNMENT;
+    ByteBuffer slab =
+        ByteBuffer.allocateDirect(Math.multiplyExact(tuning.threads(), size) + alignment);
+    int start = (alignment - slab.alignmentOffset(0, alignment)) % alignment;
+    buffers =
+        IntStream.range(0, tuning.threads())
+            .mapToObj(thread -> Buffers.around(slab.slice(start + thread * size, size), tuning))
+            .toList();
   }
 
   /** Returns when every thread has stopped. The first failure stops the others, and is thrown. */

@@ -1,0 +1,90 @@
+package dev.zdoctor.support;
+
+import dev.zdoctor.model.Shape;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Partitions fp32 parameters over ranks as ZeRO-3 does, with NaN for padding. It saves no Adam
+ * moments.
+ */
+public record Stage3Save(List<Map<String, Shape>> groups, int ranks, Elements elements) {
+
+  /** Writes a parameter's elements from {@code start} up to {@code end}. */
+  public interface Elements {
+    void write(String name, long start, long end, OutputStream out) throws IOException;
+  }
+
+  public void writeTo(Path checkpoint) throws IOException {
+    Path tag = Files.createDirectories(checkpoint.resolve("global_step1"));
+    Map<String, Object> module = new LinkedHashMap<>();
+    groups.forEach(
+        group -> group.keySet().forEach(name -> module.put(name, TorchSave.Vector.empty())));
+    for (int rank = 0; rank < ranks; rank++) {
+      String stem = "zero_pp_rank_" + rank + "_mp_rank_00_";
+      TorchSave.write(
+          tag.resolve(stem + "model_states.pt"),
+          Map.of(
+              "module",
+              module,
+              "buffer_names",
+              List.of(),
+              "param_shapes",
+              groups,
+              "frozen_param_shapes",
+              Map.of(),
+              "frozen_param_fragments",
+              Map.of(),
+              "global_steps",
+              1,
+              "dp_world_size",
+              ranks,
+              "mp_world_size",
+              1,
+              "ds_version",
+              "0.16.9"),
+          Map.of());
+      List<TorchSave.Vector> flat = new ArrayList<>();
+      for (Map<String, Shape> group : groups) {
+        flat.add(partition(group, rank));
+      }
+      TorchSave.write(
+          tag.resolve("bf16_" + stem + "optim_states.pt"),
+          Map.of(
+              "ds_version",
+              "0.16.9",
+              "optimizer_state_dict",
+              Map.of("zero_stage", 3, "partition_count", ranks, "fp32_flat_groups", flat)),
+          Map.of());
+    }
+    Files.writeString(checkpoint.resolve("latest"), "global_step1");
+  }
+
+  private TorchSave.Vector partition(Map<String, Shape> group, int rank) {
+    return new TorchSave.Vector(
+        "FloatStorage",
+        group.values().stream().mapToLong(this::share).sum(),
+        out -> {
+          for (Map.Entry<String, Shape> parameter : group.entrySet()) {
+            long share = share(parameter.getValue());
+            long start = Math.min(rank * share, parameter.getValue().elements());
+            long end = Math.min(start + share, parameter.getValue().elements());
+            elements.write(parameter.getKey(), start, end, out);
+            byte[] padding = new byte[(int) (share - (end - start)) * Float.BYTES];
+            Arrays.fill(padding, (byte) -1);
+            out.write(padding);
+          }
+        });
+  }
+
+  private long share(Shape shape) {
+    return (shape.elements() + ranks - 1) / ranks;
+  }
+}

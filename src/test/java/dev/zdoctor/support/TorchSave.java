@@ -1,0 +1,113 @@
+package dev.zdoctor.support;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.zdoctor.model.Shape;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.apache.commons.compress.archivers.zip.Zip64Mode;
+import org.apache.commons.compress.archivers.zip.ZipArchiveEntry;
+import org.apache.commons.compress.archivers.zip.ZipArchiveOutputStream;
+
+/** Writes what torch.save would, for sizes and rank counts that no sample has. */
+public final class TorchSave {
+  private final ByteArrayOutputStream pickle = new ByteArrayOutputStream();
+  private final List<Vector> storages = new ArrayList<>();
+
+  /** Writes a storage's bytes. */
+  public interface Content {
+    void writeTo(OutputStream out) throws IOException;
+  }
+
+  /** A one-dimensional tensor with a storage of its own. */
+  public record Vector(String storageClass, long length, Content content) {
+    public static Vector empty() {
+      return new Vector("BFloat16Storage", 0, out -> {});
+    }
+  }
+
+  private TorchSave() {}
+
+  public static void write(Path file, Object state, Map<String, String> records)
+      throws IOException {
+    TorchSave save = new TorchSave();
+    save.ascii("\u0080\u0002");
+    save.value(state);
+    save.ascii(".");
+    String root = file.getFileName().toString().replaceFirst("\\.\\w+$", "/");
+    try (ZipArchiveOutputStream zip = new ZipArchiveOutputStream(file)) {
+      zip.setUseZip64(Zip64Mode.Always);
+      entry(zip, root + "data.pkl", save.pickle::writeTo);
+      for (Map.Entry<String, String> record : records.entrySet()) {
+        entry(zip, root + record.getKey(), out -> out.write(record.getValue().getBytes(UTF_8)));
+      }
+      for (int key = 0; key < save.storages.size(); key++) {
+        entry(zip, root + "data/" + key, save.storages.get(key).content());
+      }
+      entry(zip, root + "version", out -> out.write('3'));
+    }
+  }
+
+  private static void entry(ZipArchiveOutputStream zip, String name, Content content)
+      throws IOException {
+    ZipArchiveEntry entry = new ZipArchiveEntry(name);
+    entry.setMethod(ZipArchiveEntry.STORED);
+    zip.putArchiveEntry(entry);
+    content.writeTo(zip);
+    zip.closeArchiveEntry();
+  }
+
+  private void value(Object value) {
+    if (value instanceof String text) {
+      byte[] bytes = text.getBytes(UTF_8);
+      ascii("X");
+      pickle.write(ByteBuffer.allocate(4).order(LITTLE_ENDIAN).putInt(bytes.length).array(), 0, 4);
+      pickle.writeBytes(bytes);
+    } else if (value instanceof Number number) {
+      ascii("\u008a\b");
+      pickle.write(
+          ByteBuffer.allocate(8).order(LITTLE_ENDIAN).putLong(number.longValue()).array(), 0, 8);
+    } else if (value instanceof List<?> items) {
+      ascii("](");
+      items.forEach(this::value);
+      ascii("e");
+    } else if (value instanceof Map<?, ?> map) {
+      ascii("}(");
+      map.forEach(
+          (key, item) -> {
+            value(key);
+            value(item);
+          });
+      ascii("u");
+    } else if (value instanceof Shape shape) {
+      ascii("ctorch\nSize\n(");
+      shape.dimensions().forEach(this::value);
+      ascii("t\u0085R");
+    } else {
+      tensor((Vector) value);
+    }
+  }
+
+  private void tensor(Vector vector) {
+    ascii("ctorch._utils\n_rebuild_tensor_v2\n((");
+    value("storage");
+    ascii("ctorch\n" + vector.storageClass() + "\n");
+    List.of(String.valueOf(storages.size()), "cpu", vector.length()).forEach(this::value);
+    ascii("tQK\0");
+    value(vector.length());
+    ascii("\u0085K\1\u0085\u0089ccollections\nOrderedDict\n)RtR");
+    storages.add(vector);
+  }
+
+  private void ascii(String opcodes) {
+    pickle.writeBytes(opcodes.getBytes(ISO_8859_1));
+  }
+}

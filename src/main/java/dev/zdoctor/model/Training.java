@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
  * @param frozenExcluded whether frozen parameters, if there were any, were left out of the save
  * @param liveCopies the narrower copies that the trained tensors of the same names must equal once
  *     rounded
+ * @param replicas other tensor-parallel ranks' copies, which the tensors of the same names must
+ *     equal
  */
 public record Training(
     String layout,
@@ -21,7 +23,8 @@ public record Training(
     DType dtype,
     boolean frozenExcluded,
     List<Share> shares,
-    List<Tensor> liveCopies) {
+    List<Tensor> liveCopies,
+    List<Tensor> replicas) {
 
   /** How many parameters one rank saved, without padding. */
   public record Share(int rank, long trainable, long frozen) {}

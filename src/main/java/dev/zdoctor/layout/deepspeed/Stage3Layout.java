@@ -59,6 +59,7 @@ final class Stage3Layout implements Layout {
             stateDict.dtype(),
             root.get("frozen_param_shapes").isNone(),
             shares(parameters.values(), ranks.worldSize()),
+            List.of(),
             List.of()));
   }
 

@@ -1,0 +1,134 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.layout.launch.DeepSpeedConfig;
+import dev.zdoctor.layout.launch.Launches;
+import dev.zdoctor.layout.launch.Option;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Report;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Whether the way that inference is launched makes {@code from_pretrained} partition the model. No
+ * fix offers {@code zero3_init_flag: false}, which current accelerate ignores for this.
+ */
+public record LaunchCheck(@Nullable Path launchConfig, Map<String, String> environment)
+    implements Check {
+  private static final String TRIGGER =
+      " Once the script has created TrainingArguments or an Accelerator,";
+  private static final String EFFECT =
+      " from_pretrained builds the model in partitions. Without a DeepSpeed engine every weight"
+          + " stays empty, and the first step fails with \"'weight' must be 2-D\", however sound"
+          + " the files are.";
+  private static final String UNSET =
+      """
+      If the script must keep the config, switch it off before loading:
+        from transformers.integrations.deepspeed import unset_hf_deepspeed_config
+        unset_hf_deepspeed_config()\
+      """;
+
+  @Override
+  public void run(Subject subject, Report.Builder report) {
+    // transformers builds a quantized model outside zero.Init.
+    boolean quantized = subject.config() != null && subject.config().isQuantized();
+    try {
+      finding(report).map(found -> quantized ? spared(found) : found).ifPresent(report::add);
+    } catch (Fault fault) {
+      report.add(fault.finding());
+    }
+  }
+
+  private Optional<Finding> finding(Report.Builder report) {
+    Optional<DeepSpeedConfig> named =
+        Optional.ofNullable(launchConfig).flatMap(file -> Launches.ofFile(file, environment));
+    if (named.isPresent()) {
+      if (named.get().stageIsOpen()) {
+        report.unchecked("the ZeRO stage (it is \"auto\"; name the accelerate YAML that sets it)");
+      }
+      return named.filter(LaunchCheck::partitions).map(LaunchCheck::inNamedFile);
+    }
+    // The user did not name these, so one that cannot be read does not fail the check.
+    try {
+      return Launches.ofEnvironment(environment)
+          .filter(LaunchCheck::partitions)
+          .map(LaunchCheck::inEnvironment)
+          .or(this::inDefaultFile);
+    } catch (Fault fault) {
+      report.unchecked("accelerate's settings (" + fault.finding().message() + ")");
+      return Optional.empty();
+    }
+  }
+
+  private static Finding inNamedFile(DeepSpeedConfig config) {
+    Optional<String> launcher =
+        config.inYaml("distributed_type").map(type -> type.describe() + " with ");
+    return Finding.error(
+            Code.ZERO3_AT_INFERENCE,
+            launcher.orElse("")
+                + stage(config)
+                + " turns on ZeRO-3."
+                + (launcher.isPresent()
+                    ? TRIGGER
+                    : " Once the script has passed it to TrainingArguments or HfDeepSpeedConfig,")
+                + EFFECT,
+            "Run inference with plain python and no deepspeed= argument, or with an accelerate"
+                + " config whose distributed_type is 'NO' or MULTI_GPU. "
+                + UNSET)
+        .inFiles(config.files());
+  }
+
+  private static Finding inEnvironment(DeepSpeedConfig config) {
+    return Finding.error(
+            Code.ZERO3_AT_INFERENCE,
+            Launches.SWITCH
+                + " is on in this environment, and "
+                + stage(config)
+                + " turns on ZeRO-3."
+                + TRIGGER
+                + EFFECT,
+            "Clear the variable, and run inference with plain python:\n  unset "
+                + Launches.SWITCH
+                + "\n"
+                + UNSET)
+        .inFiles(config.files());
+  }
+
+  private Optional<Finding> inDefaultFile() {
+    return Launches.defaultFile(environment)
+        .filter(file -> launchConfig == null)
+        .flatMap(file -> Launches.ofFile(file, environment))
+        .filter(LaunchCheck::partitions)
+        .map(
+            config ->
+                Finding.warning(
+                        Code.ZERO3_AT_INFERENCE,
+                        "accelerate's default config turns on ZeRO-3: "
+                            + stage(config)
+                            + ". Plain python ignores it, but accelerate launch applies it."
+                            + TRIGGER
+                            + EFFECT,
+                        "Run inference with plain python, or give accelerate launch a --config_file"
+                            + " without DeepSpeed.")
+                    .inFiles(config.files()));
+  }
+
+  private static Finding spared(Finding finding) {
+    return Finding.warning(
+            finding.code(),
+            finding.message() + " This model is quantized, which spares it, but not one beside it.",
+            finding.fix())
+        .inFiles(finding.files());
+  }
+
+  private static boolean partitions(DeepSpeedConfig config) {
+    return config.stage() == 3;
+  }
+
+  private static String stage(DeepSpeedConfig config) {
+    return config.get(Option.STAGE).orElseThrow().describe();
+  }
+}

@@ -2,30 +2,90 @@ package dev.zdoctor.app;
 
 import dev.zdoctor.check.Checks;
 import dev.zdoctor.check.DeepCheck;
+import dev.zdoctor.check.InferenceCheck;
+import dev.zdoctor.check.LaunchCheck;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.ModelFiles;
+import dev.zdoctor.layout.Run;
 import dev.zdoctor.layout.Selection;
+import dev.zdoctor.model.Block;
+import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.stream.Streamer;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** {@code zdoctor check}: a verdict on one path. */
+/**
+ * {@code zdoctor check}: a verdict on one path, or on each checkpoint of a run folder.
+ *
+ * @param forInference whether to ask if {@code from_pretrained} works on the path now
+ */
 public record CheckPath(
-    Host host, Selection selection, boolean deep, boolean strict, @Nullable Path reference) {
+    Host host,
+    Selection selection,
+    boolean deep,
+    boolean strict,
+    @Nullable Path reference,
+    boolean forInference,
+    @Nullable Path launchConfig) {
 
-  public Report run(Path path) {
-    return Guard.report(path, report -> check(path, report));
+  /** The reports, and for a run folder the table that stands for them in text. */
+  public record Result(List<Report> reports, List<Block> overview) {}
+
+  public Result run(Path path) {
+    List<Path> members = new ArrayList<>();
+    Report listing = Guard.report(path, report -> members.addAll(members(path)));
+    if (!listing.ok() || members.isEmpty()) {
+      return new Result(List.of(listing.ok() ? check(path, false) : listing), List.of());
+    }
+    List<Report> reports = members.stream().map(member -> check(member, true)).toList();
+    return new Result(reports, RunTable.of(Run.in(path), reports));
   }
 
-  private void check(Path path, Report.Builder report) {
-    Checkpoint checkpoint = Locate.weights(path, selection, report);
-    checkpoint.main();
+  /** Empty unless the path is a run folder, which may hold a final model of its own. */
+  private List<Path> members(Path path) {
+    List<Path> checkpoints = forInference ? List.of() : Run.in(path).checkpoints();
+    boolean holdsModel =
+        !checkpoints.isEmpty()
+            && (Checkpoint.hasShards(path) || !ModelFiles.weightsIn(path).isEmpty());
+    return holdsModel ? Stream.concat(checkpoints.stream(), Stream.of(path)).toList() : checkpoints;
+  }
+
+  private Report check(Path path, boolean inRun) {
+    return Guard.report(path, report -> check(path, inRun, report));
+  }
+
+  private void check(Path path, boolean inRun, Report.Builder report) {
+    Checkpoint checkpoint = Checkpoint.at(path, selection);
+    if (inRun && checkpoint.sources().isEmpty()) {
+      report.add(
+          Finding.error(
+                  Code.MISSING_RANK,
+                  path
+                      + " has neither shards nor weights. If training is running, its save may"
+                      + " still be under way.",
+                  "Wait for the save, add other nodes' folders with --shards DIR, or use another"
+                      + " checkpoint.")
+              .inFile(path));
+      return;
+    }
+    if (!forInference || Run.in(path).checkpoints().isEmpty()) {
+      checkpoint.main();
+    }
     Subject subject =
         Subject.of(
             checkpoint, reference == null ? null : Locate.model(reference, "--reference"), report);
     report.show(Overview.of(checkpoint));
+    if (forInference) {
+      subject = subject.forInference();
+      new InferenceCheck().run(subject, report);
+      new LaunchCheck(launchConfig, host.environment()).run(subject, report);
+    }
     Checks.run(subject, report);
     if (deep) {
       try (Worksite worksite = host.open();
@@ -34,6 +94,9 @@ public record CheckPath(
       }
     } else {
       report.unchecked("the values and their checksums (add --deep)");
+    }
+    if (inRun) {
+      Standing.of(subject, report.build()).facts(!report.hasError()).forEach(report::fact);
     }
     if (strict) {
       report.reweigh(

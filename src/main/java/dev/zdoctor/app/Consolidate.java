@@ -1,15 +1,24 @@
 package dev.zdoctor.app;
 
-import dev.zdoctor.check.ExportCheck;
+import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Rescue;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.format.Disk;
 import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.format.Staging;
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.Run;
 import dev.zdoctor.layout.Selection;
+import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Shell;
 import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Words;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** {@code zdoctor consolidate}: reassembles a checkpoint's weights into a folder that loads. */
@@ -40,26 +49,49 @@ public record Consolidate(
     report.show(Overview.of(checkpoint));
     Product product = assembly.of(subject, source, dtype, report).orElse(null);
     if (product == null) {
-      report.conclude("Nothing was written.");
+      refuse(checkpoint, report);
       return;
     }
     if (source.kind() == Source.Kind.SHARDS) {
-      checkpoint
-          .export()
-          .ifPresent(
+      Stream.concat(checkpoint.export().stream(), checkpoint.adapter().stream())
+          .forEach(
               export ->
-                  ExportCheck.judge(subject, export).findings().stream()
+                  Checks.judge(subject, export).findings().stream()
                       .filter(
                           finding -> finding.isError() && finding.code().kind() != Code.Kind.FLAWED)
                       .forEach(finding -> report.add(finding.softened())));
     }
+    Path target = out == null ? checkpoint.standardOutput() : out;
+    Staging.finishEarlierRun(OutputPlace.isOneFile(target) ? Disk.parent(target) : target);
     Delivery delivery =
-        new OutputPlace(checkpoint, out == null ? OutputPlace.standard(checkpoint) : out, force)
-            .prepare(product, format, maxShardBytes, report);
+        new OutputPlace(checkpoint, target, force).prepare(product, format, maxShardBytes, report);
     if (ModelWriter.write(product, delivery, worksite, report)) {
       Summary.ofWriting(product, delivery, report);
     } else {
-      report.conclude("Nothing was written.");
+      refuse(checkpoint, report);
+    }
+  }
+
+  /** Another checkpoint is offered, and never taken unasked. */
+  private static void refuse(Checkpoint checkpoint, Report.Builder report) {
+    report.conclude("Nothing was written.");
+    if (report.has(
+        Code.MISSING_TAG,
+        Code.MISSING_RANK,
+        Code.CORRUPT_FILE,
+        Code.CHECKSUM_MISMATCH,
+        Code.MIXED_SAVE,
+        Code.WRONG_RANK,
+        Code.EMPTY_TENSOR)) {
+      Rescue.nearest(checkpoint)
+          .filter(Run::isCheckpoint)
+          .ifPresent(
+              other ->
+                  report
+                      .fact("newest_sound", other.toString())
+                      .conclude(
+                          "The newest sound checkpoint of the run is " + Words.name(other) + ":")
+                      .conclude(new Block.Verbatim(List.of(Shell.zdoctor("consolidate", other)))));
     }
   }
 }

@@ -1,12 +1,16 @@
 package dev.zdoctor.app;
 
+import dev.zdoctor.format.Disk;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.WeightsIndex;
+import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.plan.OutputPlan;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -18,23 +22,70 @@ import org.jspecify.annotations.Nullable;
  */
 record Delivery(
     Path folder,
-    OutputPlan plan,
+    List<OutputPlan> plans,
     OutputFormat format,
     Map<String, Companion> companions,
     List<Path> displaced,
     @Nullable Path keepIn) {
 
+  /**
+   * A product in a folder, in the place of all weights that are there. Companions that {@code
+   * leave} accepts are not written.
+   */
+  static Delivery of(
+      Product product,
+      Path folder,
+      OutputFormat format,
+      long maxShardBytes,
+      Predicate<String> leave) {
+    Map<String, Companion> companions = new LinkedHashMap<>(product.companions());
+    companions
+        .entrySet()
+        .removeIf(
+            entry ->
+                leave.test(entry.getKey())
+                    || entry.getValue().isAlreadyAt(folder.resolve(entry.getKey())));
+    Delivery fresh =
+        new Delivery(
+            folder,
+            product.parts().stream().map(part -> part.plan(format, maxShardBytes)).toList(),
+            format,
+            companions,
+            List.of(),
+            null);
+    // Beside a whole model, adapter_config.json makes loaders look for an adapter.
+    Stream<String> inTheWay =
+        Stream.concat(
+            fresh.names().stream(),
+            product.isAdapter() ? Stream.empty() : Stream.of(ModelFiles.ADAPTER_CONFIG));
+    return fresh.displacing(
+        Stream.concat(
+                ModelFiles.weightsIn(folder).stream(),
+                inTheWay.map(folder::resolve).filter(Disk::exists))
+            .distinct()
+            .toList(),
+        null);
+  }
+
+  Delivery displacing(List<Path> files, @Nullable Path backup) {
+    return new Delivery(folder, plans, format, companions, files, backup);
+  }
+
   /** The file that a loader opens first. */
-  String entry() {
+  static String entry(OutputPlan plan) {
     return plan.sharded() ? plan.name() + WeightsIndex.SUFFIX : plan.name();
   }
 
-  /** In the order of publishing, which ends with the entry. */
+  List<OutputPlan.Shard> shards() {
+    return plans.stream().flatMap(plan -> plan.shards().stream()).toList();
+  }
+
+  /** In the order of publishing, which ends with the entries. */
   List<String> names() {
     return Stream.of(
             companions.keySet().stream(),
-            plan.shards().stream().map(OutputPlan.Shard::name),
-            Stream.of(entry()))
+            shards().stream().map(OutputPlan.Shard::name),
+            plans.stream().map(Delivery::entry))
         .flatMap(Function.identity())
         .distinct()
         .toList();

@@ -1,5 +1,7 @@
 package dev.zdoctor.app;
 
+import dev.zdoctor.check.ExportCheck;
+import dev.zdoctor.check.Subject;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.Run;
 import dev.zdoctor.layout.Selection;
@@ -8,6 +10,7 @@ import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Shell;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Words;
 import java.nio.file.Path;
@@ -53,6 +56,12 @@ final class Locate {
                           finding.fix())
                       .inFiles(finding.files()));
             });
+    if (ExportCheck.judge(Subject.of(checkpoint), source).has(Code.EMPTY_TENSOR)) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          option + " " + path + " cannot be used: it has empty tensors.",
+          Shell.zdoctor("check", path));
+    }
     return source;
   }
 }

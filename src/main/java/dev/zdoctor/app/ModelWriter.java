@@ -33,12 +33,18 @@ final class ModelWriter {
   /** Returns whether it was published. If not, the report says why and the folder is as it was. */
   static boolean write(
       Product product, Delivery delivery, Worksite worksite, Report.Builder report) {
-    OutputPlan plan = delivery.plan();
+    List<OutputPlan.Shard> shards = delivery.shards();
     List<FileImage> images =
-        plan.shards().stream().map(shard -> delivery.format().image(shard.outputs())).toList();
+        shards.stream().map(shard -> delivery.format().image(shard.outputs())).toList();
     Disk.requireSpace(delivery.folder(), images.stream().mapToLong(FileImage::length).sum());
     try (Streamer streamer = worksite.streamer(report);
         Staging staging = Staging.in(delivery.folder())) {
+      List<Finding> disproved =
+          product.proofs().stream().flatMap(proof -> proof.apply(streamer).stream()).toList();
+      if (!disproved.isEmpty()) {
+        report.addAll(disproved);
+        return false;
+      }
       delivery.companions().forEach((name, companion) -> companion.writeTo(staging.path(name)));
       Map<String, Scan> scans =
           streamer.write(
@@ -46,7 +52,7 @@ final class ModelWriter {
                   .mapToObj(
                       index ->
                           new Destination(
-                              staging.path(plan.shards().get(index).name()),
+                              staging.path(shards.get(index).name()),
                               delivery.format(),
                               images.get(index)))
                   .toList());
@@ -66,15 +72,15 @@ final class ModelWriter {
               product.main().location()));
       product.inputs().forEach(input -> report.unchecked(Integrity.unchecked(input)));
 
-      if (plan.sharded()) {
-        new Companion.Made(
-                new WeightsIndex(plan.fileByTensor(), plan.bytes())::toJson, Optional.empty())
-            .writeTo(staging.path(delivery.entry()));
+      for (OutputPlan plan : delivery.plans()) {
+        Path entry = staging.path(Delivery.entry(plan));
+        if (plan.sharded()) {
+          new Companion.Made(
+                  new WeightsIndex(plan.fileByTensor(), plan.bytes())::toJson, Optional.empty())
+              .writeTo(entry);
+        }
+        requireAsPlanned(Exports.read(entry, Source.Kind.EXPORT), plan, delivery.folder());
       }
-      requireAsPlanned(
-          Exports.read(staging.path(delivery.entry()), Source.Kind.EXPORT),
-          plan,
-          delivery.folder());
       staging.publish(delivery.names(), delivery.displaced(), delivery.keepIn());
       return true;
     }

@@ -1,11 +1,13 @@
 package dev.zdoctor.app;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.CompanionFiles;
 import dev.zdoctor.layout.ModelFiles;
-import dev.zdoctor.layout.Run;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
@@ -16,28 +18,15 @@ import dev.zdoctor.plan.OutputPlan;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Decides where {@code consolidate} writes, and what it may replace there. */
 record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
-  private static final Pattern ONE_FILE = Pattern.compile(".+\\.(safetensors|bin|pt)");
-
-  /** The Trainer's rotation deletes checkpoint-N folders, so the output goes beside one. */
-  static Path standard(Checkpoint checkpoint) {
-    Path folder = checkpoint.folder();
-    return Run.number(folder)
-        .map(number -> Disk.parent(folder).resolve("consolidated-" + number))
-        .orElse(folder.resolve("consolidated"));
-  }
 
   static boolean isOneFile(Path out) {
-    return ONE_FILE.matcher(Words.name(out)).matches() && !Files.isDirectory(out);
+    return OutputFormats.ofFile(out).isPresent();
   }
 
   Delivery prepare(
@@ -84,6 +73,12 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
   }
 
   private Delivery oneFile(Product product, OutputFormat format) {
+    if (product.parts().size() > 1) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "The checkpoint has several adapters, which cannot share one file.",
+          "Name a folder as the output.");
+    }
     Path folder = Disk.parent(out);
     int priority = Math.max(0, ModelFiles.MODEL_ENTRIES.indexOf(Words.name(out)));
     List<Path> hiding =
@@ -99,7 +94,7 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
     }
     return new Delivery(
         folder,
-        OutputPlan.of(Words.name(out), product.outputs(), Long.MAX_VALUE),
+        List.of(OutputPlan.of(Words.name(out), product.outputs(), Long.MAX_VALUE)),
         format,
         Map.of(),
         Disk.exists(out) ? List.of(folder.resolve(Words.name(out))) : List.of(),
@@ -112,38 +107,18 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
       throw taken(List.of(out), "is a file, not a folder", "Name another output.");
     }
     boolean inPlace = Disk.same(out, checkpoint.folder());
-    Map<String, Companion> companions = new LinkedHashMap<>(product.companions());
-    companions
-        .entrySet()
-        .removeIf(
-            entry -> {
-              Path there = out.resolve(entry.getKey());
-              return (inPlace && Disk.exists(there))
-                  || entry
-                      .getValue()
-                      .origin()
-                      .filter(origin -> Disk.same(origin, there))
-                      .isPresent()
-                  || entry.getValue().isAlreadyAt(there);
-            });
-    Delivery fresh =
-        new Delivery(
+    Delivery delivery =
+        Delivery.of(
+            product,
             out,
-            OutputPlan.of(format.modelFile(), product.outputs(), maxShardBytes),
             format,
-            companions,
-            List.of(),
-            null);
-    Set<Path> displaced = new LinkedHashSet<>(ModelFiles.weightsIn(out));
-    // Beside a whole model, this file makes loaders look for an adapter.
-    Stream.concat(
-            fresh.names().stream(),
-            Stream.of(ModelFiles.ADAPTER_CONFIG)
-                .filter(name -> !product.companions().containsKey(name)))
-        .map(out::resolve)
-        .filter(Disk::exists)
-        .forEach(displaced::add);
-
+            maxShardBytes,
+            name ->
+                (inPlace && Disk.exists(out.resolve(name)))
+                    || requireNonNull(product.companions().get(name))
+                        .origin()
+                        .filter(origin -> Disk.same(origin, out.resolve(name)))
+                        .isPresent());
     List<Path> kept =
         Stream.concat(
                 Stream.of(ModelFiles.CONFIG),
@@ -163,7 +138,7 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
                   "Loaders will use what is there. Remove whatever belongs to another model.")
               .inFiles(kept));
     }
-    return new Delivery(out, fresh.plan(), format, companions, List.copyOf(displaced), null);
+    return delivery;
   }
 
   private static Fault taken(List<Path> files, String problem, String fix) {

@@ -19,7 +19,7 @@ final class Overview {
             .toList());
   }
 
-  private static String describe(Source source) {
+  static String describe(Source source) {
     if (!source.readable()) {
       return "cannot be read";
     }

@@ -1,21 +1,54 @@
 package dev.zdoctor.app;
 
+import dev.zdoctor.check.Peft;
+import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Output;
 import dev.zdoctor.model.Source;
+import dev.zdoctor.plan.OutputPlan;
+import dev.zdoctor.stream.Streamer;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A model that is ready to be written.
+ * A model or adapter that is ready to be written.
  *
  * @param inputs the sources that its tensors are read from, the main one first
  * @param companions by their path in the output
+ * @param proofs comparisons that must find no error before anything is written
+ * @param notes what the user should know of the result
  */
 record Product(
-    List<Source> inputs, List<Output> outputs, DType dtype, Map<String, Companion> companions) {
+    List<Source> inputs,
+    List<Part> parts,
+    DType dtype,
+    Map<String, Companion> companions,
+    List<Function<Streamer, List<Finding>>> proofs,
+    List<String> notes) {
+
+  /** The tensors of the model, or of one named adapter. */
+  record Part(@Nullable String adapter, List<Output> outputs) {
+
+    /** PEFT does not read sharded adapters. */
+    OutputPlan plan(OutputFormat format, long maxShardBytes) {
+      return adapter == null
+          ? OutputPlan.of(format.modelFile(), outputs, maxShardBytes)
+          : OutputPlan.of(Peft.place(adapter, format.adapterFile()), outputs, Long.MAX_VALUE);
+    }
+  }
 
   Source main() {
     return inputs.get(0);
+  }
+
+  List<Output> outputs() {
+    return parts.stream().flatMap(part -> part.outputs().stream()).toList();
+  }
+
+  boolean isAdapter() {
+    return parts.get(0).adapter() != null;
   }
 }

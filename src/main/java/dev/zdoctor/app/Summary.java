@@ -6,6 +6,7 @@ import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Facts;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Training;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.OutputPlan;
@@ -17,7 +18,6 @@ final class Summary {
   private Summary() {}
 
   static void ofWriting(Product product, Delivery delivery, Report.Builder report) {
-    OutputPlan plan = delivery.plan();
     report.fact(
         "output",
         Facts.of(
@@ -28,23 +28,27 @@ final class Summary {
             "dtype",
             product.dtype().label(),
             "tensors",
-            plan.outputs().size(),
+            product.outputs().size(),
             "bytes",
-            plan.bytes()));
-    report.conclude(
-        "Wrote "
-            + Words.count(plan.outputs().size(), "tensor")
-            + " ("
-            + Words.bytes(plan.bytes())
-            + ", "
-            + product.dtype().label()
-            + ") to "
-            + delivery.folder().resolve(delivery.entry())
-            + (plan.sharded() ? " and its " + Words.count(plan.shards().size(), "shard") : "")
-            + ", and read the headers back.");
+            delivery.plans().stream().mapToLong(OutputPlan::bytes).sum()));
+    for (OutputPlan plan : delivery.plans()) {
+      report.conclude(
+          "Wrote "
+              + Words.count(plan.outputs().size(), "tensor")
+              + " ("
+              + Words.bytes(plan.bytes())
+              + ", "
+              + product.dtype().label()
+              + ") to "
+              + delivery.folder().resolve(Delivery.entry(plan))
+              + (plan.sharded() ? " and its " + Words.count(plan.shards().size(), "shard") : "")
+              + ".");
+    }
+    product.notes().forEach(report::conclude);
     Training training = product.main().training();
     Optional<DType> loadsAs =
-        configuredDtype(delivery.folder()).filter(other -> other != product.dtype());
+        configuredDtype(delivery.folder())
+            .filter(other -> other != product.dtype() && !product.isAdapter());
     if (loadsAs.isPresent()) {
       report.conclude(
           "The config.json beside it is untouched, so the model will load as "
@@ -54,7 +58,10 @@ final class Summary {
               + ", pass dtype=\""
               + product.dtype().torchName()
               + "\" to from_pretrained.");
-    } else if (training != null && training.dtype() == DType.BF16 && product.dtype() == DType.F32) {
+    } else if (training != null
+        && training.dtype() == DType.BF16
+        && product.dtype() == DType.F32
+        && !product.isAdapter()) {
       report.conclude(
           "The model was trained in bf16. To serve it so, in half the memory, pass"
               + " dtype=\"bfloat16\" to from_pretrained, or consolidate with --dtype bf16.");
@@ -66,11 +73,15 @@ final class Summary {
       report.conclude(
           report.hasError()
               ? "Keep " + product.main().name() + " until the errors are resolved."
-              : "Without "
-                  + product.main().name()
-                  + " you cannot resume training"
-                  + (rounded ? ", and you lose the weights' full precision." : "."));
+              : costOfDeleting(product.main(), rounded));
     }
+  }
+
+  static String costOfDeleting(Source shards, boolean rounded) {
+    return "Without "
+        + shards.name()
+        + " you cannot resume training"
+        + (rounded ? ", and you lose the weights' full precision." : ".");
   }
 
   private static Optional<DType> configuredDtype(Path folder) {

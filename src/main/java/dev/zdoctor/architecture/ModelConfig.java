@@ -134,6 +134,20 @@ public final class ModelConfig {
     return ConfigJson.write(changed);
   }
 
+  /** This config with its input and output embeddings apart. */
+  public ModelConfig untied() {
+    return new ModelConfig(file, untied(values));
+  }
+
+  private static Map<?, ?> untied(Map<?, ?> section) {
+    Map<Object, @Nullable Object> changed = new LinkedHashMap<>(section);
+    changed.put("tie_word_embeddings", false);
+    if (section.get("text_config") instanceof Map<?, ?> text) {
+      changed.put("text_config", untied(text));
+    }
+    return changed;
+  }
+
   Map<?, ?> values() {
     return values;
   }

@@ -1,16 +1,54 @@
 package dev.zdoctor.check;
 
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.plan.lora.PeftModel;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Every check that needs no tensor data, in the order of their findings. */
 public final class Checks {
   private static final List<Check> ALL =
-      List.of(new ShardCheck(), new ExportCheck(), new TokenCheck());
+      List.of(new ShardCheck(), new ExportCheck(), new AdapterCheck(), new TokenCheck());
 
   private Checks() {}
 
   public static void run(Subject subject, Report.Builder report) {
     ALL.forEach(check -> check.run(subject, report));
+  }
+
+  /** One source by itself, whatever lies beside it. */
+  public static Judgement judge(Subject subject, Source source) {
+    return switch (source.kind()) {
+      case SHARDS -> ShardCheck.judge(subject, source);
+      case EXPORT -> ExportCheck.judge(subject, source);
+      case ADAPTER -> AdapterCheck.judge(subject, source);
+    };
+  }
+
+  /** The source's tensors in the form in which the other source would hold the same model. */
+  public static List<Tensor> comparableTo(Source other, Source source, Checkpoint checkpoint) {
+    if (source.kind() == Source.Kind.SHARDS
+        && other.kind() == Source.Kind.ADAPTER
+        && Peft.isIn(checkpoint, source)) {
+      Set<String> inOther =
+          other.tensors().stream()
+              .map(tensor -> PeftModel.baseName(tensor.name()))
+              .collect(Collectors.toSet());
+      Map<String, List<Tensor>> adapters =
+          PeftModel.of(source.tensors(), frozen -> inOther.contains(frozen.name())).adapters();
+      List<Tensor> first = adapters.values().stream().findFirst().orElse(List.of());
+      return adapters.getOrDefault(
+          Disk.trueName(Disk.parent(other.location())),
+          adapters.getOrDefault(PeftModel.DEFAULT_ADAPTER, first));
+    }
+    return source.kind() == Source.Kind.ADAPTER
+        ? AdapterCheck.underFileNames(source)
+        : source.tensors();
   }
 }

@@ -2,6 +2,7 @@ package dev.zdoctor.check;
 
 import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.LoaderNames;
@@ -45,6 +46,15 @@ public record Comparison(
   public static Comparison ofValues(
       List<Tensor> left, List<Tensor> right, @Nullable ModelConfig config, Streamer streamer) {
     return of(left, right, config, streamer::compare);
+  }
+
+  /** The first source is the subject's own. */
+  public static Comparison ofSources(Subject subject, Source own, Source other, Streamer streamer) {
+    return ofValues(
+        Checks.comparableTo(other, own, subject.checkpoint()),
+        Checks.comparableTo(own, other, subject.checkpoint()),
+        subject.config(),
+        streamer);
   }
 
   private static Comparison of(
@@ -111,6 +121,11 @@ public record Comparison(
         + (largest > 0 ? ", by up to " + (float) largest : "")
         + ": "
         + Words.examples(worstFirst());
+  }
+
+  public String describeDistance(String name) {
+    double distance = differing.getOrDefault(name, 0.0);
+    return Double.isNaN(distance) ? "not floating" : Float.toString((float) distance);
   }
 
   private static Map<String, Named> canonical(List<Tensor> tensors, @Nullable ModelConfig config) {

@@ -4,6 +4,7 @@ import dev.zdoctor.check.shape.Scope;
 import dev.zdoctor.check.shape.Verdict;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Coverage;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
@@ -27,12 +28,21 @@ public final class ExportCheck implements Check {
 
   @Override
   public void run(Subject subject, Report.Builder report) {
-    subject.checkpoint().export().ifPresent(export -> judge(subject, export).addTo(report));
+    if (!subject.checkpoint().exports().isEmpty()) {
+      Shadows.judge(subject, subject.checkpoint().exports()).addTo(report);
+    }
   }
 
   public static Judgement judge(Subject subject, Source export) {
     if (!export.readable()) {
       return Judgement.unreadable(export);
+    }
+    if (export.tensors().isEmpty()) {
+      return new Judgement(
+          export,
+          List.of(emptyTensors(subject.checkpoint(), export, List.of()).inFile(export.location())),
+          Coverage.NONE,
+          List.of());
     }
     Verdict verdict = subject.shapes(export.tensors(), Scope.EXPORT);
     List<Finding> findings = new ArrayList<>(export.findings());
@@ -80,17 +90,22 @@ public final class ExportCheck implements Check {
   }
 
   static Finding emptyTensors(Checkpoint checkpoint, Source export, List<String> names) {
+    String state =
+        export.tensors().isEmpty()
+            ? "it holds no tensors"
+            : Words.number(names.size())
+                + " of its "
+                + Words.count(export.tensors().size(), "tensor")
+                + (names.size() == 1 ? " is" : " are")
+                + " empty ("
+                + Words.examples(names)
+                + ")";
     return located(
         Finding.error(
                 Code.EMPTY_TENSOR,
                 export.name()
                     + " was saved without gathering the ZeRO-3 partitions: "
-                    + Words.number(names.size())
-                    + " of its "
-                    + Words.count(export.tensors().size(), "tensor")
-                    + (names.size() == 1 ? " is" : " are")
-                    + " empty: "
-                    + Words.examples(names)
+                    + state
                     + ".",
                 checkpoint.command("repair"))
             .aboutTensors(names),

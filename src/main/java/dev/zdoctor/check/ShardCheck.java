@@ -22,13 +22,21 @@ public final class ShardCheck implements Check {
   @Override
   public void run(Subject subject, Report.Builder report) {
     Source shards = subject.checkpoint().shards();
-    if (shards != null) {
-      judge(subject, shards, false).addTo(report);
+    if (shards != null && subject.shardsAreSpare()) {
+      judge(subject, shards).findings().forEach(finding -> report.add(finding.softened()));
+    } else if (shards != null) {
+      judge(subject, shards).addTo(report);
     }
   }
 
+  static Judgement judge(Subject subject, Source shards) {
+    return shards.readable() && Peft.isIn(subject.checkpoint(), shards)
+        ? AdapterCheck.judgeShards(subject, shards, Peft.model(subject.checkpoint(), shards, null))
+        : judgeModel(subject, shards, false);
+  }
+
   /** With {@code withoutFrozen}, frozen parameters that were not saved are no fault. */
-  public static Judgement judge(Subject subject, Source shards, boolean withoutFrozen) {
+  public static Judgement judgeModel(Subject subject, Source shards, boolean withoutFrozen) {
     if (!shards.readable()) {
       return Judgement.unreadable(shards);
     }

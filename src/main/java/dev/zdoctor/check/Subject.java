@@ -4,10 +4,13 @@ import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.shape.Scope;
 import dev.zdoctor.check.shape.ShapeCheck;
 import dev.zdoctor.check.shape.Verdict;
+import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
@@ -21,9 +24,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param config null if there is none, or if it cannot be read
  * @param reference another model whose names and shapes are the truth
+ * @param shardsAreSpare whether the question is about inference, and a sound export answers it
  */
 public record Subject(
-    Checkpoint checkpoint, @Nullable ModelConfig config, @Nullable Source reference) {
+    Checkpoint checkpoint,
+    @Nullable ModelConfig config,
+    @Nullable Source reference,
+    boolean shardsAreSpare) {
 
   /** Reads the config, and reports it if it is unreadable. */
   public static Subject of(
@@ -38,16 +45,52 @@ public record Subject(
     }
     try {
       return new Subject(
-          checkpoint, checkpoint.configFile().map(ModelConfig::read).orElse(null), reference);
+          checkpoint,
+          checkpoint.configFile().map(ModelConfig::read).orElse(null),
+          reference,
+          false);
     } catch (Fault fault) {
       report.add(fault.finding());
-      return new Subject(checkpoint, null, reference);
+      return new Subject(checkpoint, null, reference, false);
     }
   }
 
   /** For a checkpoint that is only looked at in passing. */
   public static Subject of(Checkpoint checkpoint) {
     return of(checkpoint, null, Report.on(checkpoint.path()));
+  }
+
+  public Subject withConfig(@Nullable ModelConfig other) {
+    return new Subject(checkpoint, other, reference, shardsAreSpare);
+  }
+
+  public Subject withoutConfig() {
+    return withConfig(null);
+  }
+
+  /** Falls back on the config beside another model's weights. */
+  public Subject withConfigOf(Source other) {
+    Path file = Disk.parent(other.location()).resolve(ModelFiles.CONFIG);
+    return checkpoint.configFile().isEmpty() && Files.exists(file)
+        ? withConfig(ModelConfig.read(file))
+        : this;
+  }
+
+  public Subject forInference() {
+    return new Subject(
+        checkpoint,
+        config,
+        reference,
+        checkpoint
+            .export()
+            .or(checkpoint::adapter)
+            .filter(source -> Checks.judge(this, source).sound())
+            .isPresent());
+  }
+
+  /** A finding about the shards, at the weight that it has for the question asked. */
+  Finding weighShards(Finding finding) {
+    return shardsAreSpare ? finding.softened() : finding;
   }
 
   public Verdict shapes(List<Tensor> tensors, Scope scope) {

@@ -5,9 +5,12 @@ import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Output;
+import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
+import dev.zdoctor.stream.Streamer;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -20,7 +23,19 @@ public final class Values {
   private static final Pattern MASK =
       Pattern.compile("(?i).*(mask|causal|min_val|max_val|attn\\.bias|attention\\.bias).*");
 
+  private static final Pattern LORA_STARTS_AT_ZERO =
+      Pattern.compile("\\.lora_(B|embedding_A)(\\.|$)");
+
   private Values() {}
+
+  /** Scans a source. */
+  public static List<Finding> of(Source source, Streamer streamer) {
+    List<Tensor> tensors =
+        source.tensors().stream()
+            .filter(tensor -> !tensor.isAlias() && !tensor.isPlaceholder())
+            .toList();
+    return judge(tensors, streamer.scan(tensors), source.location());
+  }
 
   /** The scans are by the tensors' names. */
   public static List<Finding> judge(List<Tensor> tensors, Map<String, Scan> scans, Path location) {
@@ -106,6 +121,19 @@ public final class Values {
         matrices.stream().filter(tensor -> scan.apply(tensor).allZero()).map(Tensor::name).toList();
     if (zero.isEmpty()) {
       return Optional.empty();
+    }
+    List<String> startAtZero =
+        matrices.stream().map(Tensor::name).filter(LORA_STARTS_AT_ZERO.asPredicate()).toList();
+    if (!startAtZero.isEmpty() && new HashSet<>(zero).containsAll(startAtZero)) {
+      return Optional.of(
+          Finding.error(
+                  Code.ALL_ZERO,
+                  "Every lora_B in "
+                      + Words.name(location)
+                      + " is zero, as before the first step, so the LoRA layers change nothing.",
+                  "Use a later checkpoint. If they are all like this, the adapter got no"
+                      + " gradients.")
+              .aboutTensors(zero));
     }
     Finding finding =
         zero.size() == matrices.size()

@@ -24,6 +24,7 @@ import picocli.CommandLine.Parameters;
       "%nExamples:",
       "  zdoctor check ckpt/",
       "  zdoctor check ckpt/ --deep",
+      "  zdoctor check model/ --for inference --launch-config accelerate.yaml",
       "  zdoctor check model/ --strict --junit report.xml",
       ExitCode.HELP
     })
@@ -41,6 +42,24 @@ final class CheckCommand implements Callable<Integer> {
       description =
           "Also read the data: checksums, NaN, dead matrices, and an export against its shards.")
   boolean deep;
+
+  enum Purpose {
+    INFERENCE
+  }
+
+  @Option(
+      names = "--for",
+      paramLabel = "inference",
+      description = "Ask whether from_pretrained(PATH) works now.")
+  @Nullable Purpose purpose;
+
+  @Option(
+      names = "--launch-config",
+      paramLabel = "FILE",
+      description =
+          "The accelerate YAML or DeepSpeed JSON that inference will run under. Implies --for"
+              + " inference.")
+  @Nullable Path launchConfig;
 
   @Option(names = "--strict", description = "Fail on warnings too.")
   boolean strict;
@@ -68,12 +87,19 @@ final class CheckCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     CheckPath check =
-        new CheckPath(host.host(console, output), selection.selection(), deep, strict, reference);
+        new CheckPath(
+            host.host(console, output),
+            selection.selection(),
+            deep,
+            strict,
+            reference,
+            purpose != null || launchConfig != null,
+            launchConfig);
     List<Report> reports = new ArrayList<>();
     for (Path path : paths) {
-      Report report = check.run(path);
-      output.print(report, console);
-      reports.add(report);
+      CheckPath.Result result = check.run(path);
+      output.print(result.reports(), result.overview(), console);
+      reports.addAll(result.reports());
     }
     if (console.inGithubActions()) {
       // The runner reads both streams, and stdout may be JSON.

@@ -1,6 +1,8 @@
 package dev.zdoctor.cli;
 
 import dev.zdoctor.engine.Processor;
+import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Weights;
 import dev.zdoctor.report.Style;
@@ -17,6 +19,8 @@ public final class Commands {
           new Entry("check", CheckCommand::new),
           new Entry("consolidate", ConsolidateCommand::new),
           new Entry("inspect", InspectCommand::new),
+          new Entry("repair", RepairCommand::new),
+          new Entry("diff", DiffCommand::new),
           new Entry("explain", ExplainCommand::new),
           new Entry("estimate", EstimateCommand::new));
 
@@ -63,6 +67,10 @@ public final class Commands {
         .registerConverter(
             Weights.class,
             converter(text -> Arguments.choice(text, Weights.MASTERS, Weights.MODULE)))
+        .registerConverter(
+            CheckCommand.Purpose.class,
+            converter(text -> Arguments.choice(text, CheckCommand.Purpose.INFERENCE)))
+        .registerConverter(OutputFormat.class, converter(OutputFormats::named))
         .registerConverter(Path.class, converter(Arguments::path));
   }
 

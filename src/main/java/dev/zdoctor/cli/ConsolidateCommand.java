@@ -2,10 +2,15 @@ package dev.zdoctor.cli;
 
 import dev.zdoctor.app.Assembly;
 import dev.zdoctor.app.Consolidate;
-import dev.zdoctor.format.SafetensorsFormat;
+import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.format.OutputFormats;
+import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Fault;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -48,6 +53,9 @@ final class ConsolidateCommand implements Callable<Integer> {
       description = "The most in one file, such as 5GB (default), 500MiB or 2g.")
   ByteSize maxShardSize = ByteSize.DEFAULT_SHARD;
 
+  @Option(names = "--format", paramLabel = "FORMAT", description = "safetensors (default) or bin.")
+  @Nullable OutputFormat format;
+
   @Option(
       names = "--keep-names",
       description = "Keep the checkpoint's tensor names, in place of save_pretrained's.")
@@ -57,6 +65,23 @@ final class ConsolidateCommand implements Callable<Integer> {
       names = "--exclude-frozen-parameters",
       description = "Write only what was trained, and the buffers.")
   boolean excludeFrozen;
+
+  @Option(
+      names = "--base",
+      paramLabel = "DIR",
+      description = "The model that training started from, for frozen weights that were not saved.")
+  @Nullable Path base;
+
+  @Option(
+      names = "--merge-lora",
+      description = "Write a full model with the adapter merged in, not an adapter folder.")
+  boolean mergeLora;
+
+  @Option(
+      names = "--adapter",
+      paramLabel = "NAME",
+      description = "The adapter to merge, where there are several.")
+  @Nullable String adapter;
 
   @Option(names = "--force", description = "Replace a model that is in OUT.")
   boolean force;
@@ -95,11 +120,23 @@ final class ConsolidateCommand implements Callable<Integer> {
         new Consolidate(
             host.host(console, output),
             selection.selection(),
-            new Assembly(keepNames, excludeFrozen),
+            new Assembly(keepNames, excludeFrozen, base, mergeLora, adapter),
             dtype,
-            new SafetensorsFormat(),
+            format(),
             maxShardSize.bytes(),
             force);
     return output.print(consolidate.run(path, out), console);
+  }
+
+  private OutputFormat format() {
+    OutputFormat asked = safeSerialization ? OutputFormats.DEFAULT : format;
+    Optional<OutputFormat> ofFile = Optional.ofNullable(out).flatMap(OutputFormats::ofFile);
+    if (asked != null && ofFile.filter(Predicate.not(asked::equals)).isPresent()) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          out + " is not the name of a " + asked.name() + " file.",
+          "Change the name, or leave the format to it.");
+    }
+    return ofFile.orElse(asked == null ? OutputFormats.DEFAULT : asked);
   }
 }

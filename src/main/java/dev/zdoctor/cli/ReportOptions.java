@@ -1,5 +1,6 @@
 package dev.zdoctor.cli;
 
+import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.report.GithubAnnotations;
 import dev.zdoctor.report.JsonReport;
@@ -32,7 +33,19 @@ final class ReportOptions {
     return ExitCode.of(List.of(report));
   }
 
-  void print(String text, Console console) {
+  /** In text, an overview stands for the reports, and only their problems follow it. */
+  void print(List<Report> reports, List<Block> overview, Console console) {
+    if (json || quiet || overview.isEmpty()) {
+      reports.forEach(report -> print(report, console));
+      return;
+    }
+    TextReport text = new TextReport(console.style());
+    print(text.blocks(overview), console);
+    reports.forEach(report -> print(text.quiet(report), console));
+    print(text.unchecked(reports), console);
+  }
+
+  private void print(String text, Console console) {
     if (!text.isEmpty()) {
       console
           .out()

@@ -3,6 +3,7 @@ package dev.zdoctor.cli;
 import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.Weights;
+import dev.zdoctor.model.Words;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,7 +22,7 @@ final class SelectionOptions {
   @Option(
       names = "--config",
       paramLabel = "FILE",
-      description = "The model's config.json, if it is not beside the weights.")
+      description = "The config.json or adapter_config.json, if it is not beside the weights.")
   @Nullable Path config;
 
   @Option(
@@ -38,10 +39,10 @@ final class SelectionOptions {
   Weights weights = Weights.AGREEING;
 
   Selection selection() {
+    Path file =
+        config != null && Files.isDirectory(config) ? config.resolve(ModelFiles.CONFIG) : config;
+    boolean ofAdapter = file != null && Words.name(file).startsWith("adapter_config");
     return new Selection(
-        tag,
-        config != null && Files.isDirectory(config) ? config.resolve(ModelFiles.CONFIG) : config,
-        List.copyOf(shards),
-        weights);
+        tag, ofAdapter ? null : file, ofAdapter ? file : null, List.copyOf(shards), weights);
   }
 }

@@ -4,6 +4,8 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import dev.zdoctor.model.DType;
 import java.nio.ByteBuffer;
+import java.nio.FloatBuffer;
+import java.util.Arrays;
 
 /** The engine's twin in plain Java: for bf16, and for hosts where libtorch cannot load. */
 public final class JavaOperations implements Operations {
@@ -77,6 +79,26 @@ public final class JavaOperations implements Operations {
       }
     }
     return largest;
+  }
+
+  @Override
+  public void addProduct(
+      ByteBuffer block, ByteBuffer left, ByteBuffer right, int rank, float scale) {
+    FloatBuffer sums = ordered(block).asFloatBuffer();
+    FloatBuffer lefts = ordered(left).asFloatBuffer();
+    FloatBuffer rights = ordered(right).asFloatBuffer();
+    float[] product = new float[rights.limit() / rank];
+    float[] row = new float[product.length];
+    for (int start = 0; start < sums.limit(); start += row.length) {
+      Arrays.fill(product, 0);
+      for (int index = 0; index < rank; index++) {
+        rights.get(index * row.length, row);
+        Lanes.addScaled(product, row, lefts.get());
+      }
+      sums.get(start, row);
+      Lanes.addScaled(row, product, scale);
+      sums.put(start, row);
+    }
   }
 
   private static double get(DType dtype, ByteBuffer values, int at) {

@@ -40,6 +40,12 @@ final class Lanes {
     OWN.get().widen(values.asShortBuffer(), target.asIntBuffer());
   }
 
+  static void addScaled(float[] sums, float[] values, float factor) {
+    for (int index = 0; index < sums.length; index++) {
+      sums[index] += factor * values[index];
+    }
+  }
+
   private int largest(IntBuffer values, boolean paired) {
     Arrays.fill(results, 0);
     while (values.hasRemaining()) {

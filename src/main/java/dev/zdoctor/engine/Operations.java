@@ -22,4 +22,10 @@ public interface Operations {
    * number.
    */
   double largestDifference(DType dtype, ByteBuffer first, ByteBuffer second);
+
+  /**
+   * Adds {@code scale * left * right} to the block in place. All are row-major fp32; left has
+   * {@code rank} columns, and right as many rows.
+   */
+  void addProduct(ByteBuffer block, ByteBuffer left, ByteBuffer right, int rank, float scale);
 }

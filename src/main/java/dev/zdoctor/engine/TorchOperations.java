@@ -58,10 +58,7 @@ final class TorchOperations implements Operations {
       return;
     }
     try (NDManager chunk = host.newSubManager()) {
-      NDArray result = wrap(chunk, to, target);
-      NDArray converted = onDevice(chunk, from, values).toType(TYPES.get(to), false);
-      result.set(
-          new NDIndex().addSliceDim(0, result.size()), converted.toDevice(Device.cpu(), false));
+      store(onDevice(chunk, from, values).toType(TYPES.get(to), false), wrap(chunk, to, target));
     }
   }
 
@@ -76,6 +73,25 @@ final class TorchOperations implements Operations {
       double largest = largestMagnitude(left.sub(right));
       return Double.isFinite(largest) ? largest : twin.largestDifference(dtype, first, second);
     }
+  }
+
+  @Override
+  public void addProduct(
+      ByteBuffer block, ByteBuffer left, ByteBuffer right, int rank, float scale) {
+    try (NDManager chunk = host.newSubManager()) {
+      NDArray product =
+          onDevice(chunk, DType.F32, left)
+              .reshape(-1, rank)
+              .matMul(onDevice(chunk, DType.F32, right).reshape(rank, -1));
+      store(
+          product.muli(scale).reshape(-1).addi(onDevice(chunk, DType.F32, block)),
+          wrap(chunk, DType.F32, block));
+    }
+  }
+
+  /** Of DJL's ways to copy, only this one writes into the wrapped buffer. */
+  private static void store(NDArray values, NDArray target) {
+    target.set(new NDIndex().addSliceDim(0, target.size()), values.toDevice(Device.cpu(), false));
   }
 
   private static double largestMagnitude(NDArray values) {

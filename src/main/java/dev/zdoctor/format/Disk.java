@@ -116,9 +116,7 @@ public final class Disk {
   /** Creates the file with the stream's bytes, and forces it to disk. */
   public static void write(Path file, InputStream content) {
     try {
-      if (!Files.isDirectory(parent(file))) {
-        Files.createDirectory(parent(file));
-      }
+
       Files.copy(content, file);
       try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
         channel.force(true);
@@ -138,5 +136,12 @@ public final class Disk {
       }
     }
     Files.deleteIfExists(path);
+  }
+
+  /** The bytes in all files below a folder. */
+  public static long size(Path path) {
+    return Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)
+        ? list(path).stream().mapToLong(Disk::size).sum()
+        : path.toFile().length();
   }
 }

@@ -10,7 +10,10 @@ import java.util.List;
  * What lies where in a file that is yet to be written. Extents are in order, bytes between them are
  * zero, and each tensor starts at a multiple of its element size.
  */
-public record FileImage(long length, List<Extent> extents) {
+public record FileImage(long length, List<Extent> extents, List<CrcSlot> crcSlots) {
+
+  /** The places in the file that take a tensor's CRC-32 once it is known. */
+  public record CrcSlot(Data data, List<Long> positions) {}
 
   /** A run of the file's bytes. */
   public sealed interface Extent {
@@ -43,7 +46,7 @@ public record FileImage(long length, List<Extent> extents) {
       extents.add(new Data(offset, output));
       offset += output.bytes();
     }
-    return new FileImage(offset, extents);
+    return new FileImage(offset, extents, List.of());
   }
 
   /** This order keeps every packed tensor aligned. */

@@ -7,8 +7,15 @@ import java.util.List;
 /** A file format for weights. */
 public interface OutputFormat {
 
+  /** What {@code --format} calls it. */
+  String name();
+
+  List<String> extensions();
+
   /** The name of an unsharded model in this format, such as {@code model.safetensors}. */
   String modelFile();
+
+  String adapterFile();
 
   FileImage image(List<Output> outputs);
 

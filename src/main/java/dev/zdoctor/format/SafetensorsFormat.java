@@ -8,8 +8,23 @@ import java.util.List;
 public final class SafetensorsFormat implements OutputFormat {
 
   @Override
+  public String name() {
+    return "safetensors";
+  }
+
+  @Override
+  public List<String> extensions() {
+    return List.of(".safetensors");
+  }
+
+  @Override
   public String modelFile() {
     return "model.safetensors";
+  }
+
+  @Override
+  public String adapterFile() {
+    return "adapter_model.safetensors";
   }
 
   @Override

@@ -16,6 +16,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,11 +57,8 @@ public final class Staging implements AutoCloseable {
     }
     created.addAll(absent);
     Files.createDirectories(target);
-    for (Path other : Disk.list(target)) {
-      if (Words.name(other).startsWith(PREFIX)
-          && Files.isDirectory(other, LinkOption.NOFOLLOW_LINKS)) {
-        removeIfAbandoned(other);
-      }
+    for (Path other : others(target)) {
+      takeOver(other, target);
     }
     folder = Files.createTempDirectory(target, PREFIX);
     lock =
@@ -69,7 +67,32 @@ public final class Staging implements AutoCloseable {
     claim(lock);
   }
 
-  private void removeIfAbandoned(Path other) throws IOException {
+  /** Whether a killed run had begun to publish in the folder. */
+  public static boolean isUnfinished(Path target) {
+    return others(target).stream().anyMatch(other -> Swap.unfinishedIn(other).isPresent());
+  }
+
+  /**
+   * Publishes what a killed run had verified and begun to publish. Returns whether there was any.
+   */
+  public static boolean finishEarlierRun(Path target) {
+    if (!isUnfinished(target)) {
+      return false;
+    }
+    in(target).close();
+    return true;
+  }
+
+  private static List<Path> others(Path target) {
+    return Disk.list(target).stream()
+        .filter(
+            other ->
+                Words.name(other).startsWith(PREFIX)
+                    && Files.isDirectory(other, LinkOption.NOFOLLOW_LINKS))
+        .toList();
+  }
+
+  private static void takeOver(Path other, Path target) throws IOException {
     try (FileChannel channel =
         FileChannel.open(
             other.resolve(LOCK),
@@ -81,6 +104,10 @@ public final class Staging implements AutoCloseable {
             Code.OUTPUT_EXISTS,
             "Another zdoctor is writing to " + target + ".",
             "Wait for it, or name another output folder.");
+      }
+      Optional<Swap> unfinished = Swap.unfinishedIn(other);
+      if (unfinished.isPresent()) {
+        unfinished.get().resume(other, target);
       }
     }
     Disk.deleteTree(other);
@@ -101,7 +128,15 @@ public final class Staging implements AutoCloseable {
   }
 
   public synchronized Path path(String name) {
-    return requireNonNull(folder).resolve(name);
+    Path path = requireNonNull(folder).resolve(name);
+    try {
+      if (name.contains("/") && !discarded) {
+        Files.createDirectories(Disk.parent(path));
+      }
+    } catch (IOException e) {
+      throw Disk.writeFault(path, e);
+    }
+    return path;
   }
 
   /**
@@ -112,7 +147,7 @@ public final class Staging implements AutoCloseable {
     if (discarded) {
       throw new Fault(Code.IO_ERROR, "The run was interrupted.", "Run it again.");
     }
-    new Swap(requireNonNull(folder), target).run(names, displaced, aside);
+    Swap.of(target, names, displaced, aside).run(requireNonNull(folder), target);
     created.forEach(path -> Disk.forceFolder(Disk.parent(path)));
     created.clear();
   }

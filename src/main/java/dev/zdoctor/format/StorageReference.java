@@ -44,6 +44,13 @@ record StorageReference(String key, String storageClass, long count) {
     return references;
   }
 
+  /** Empty for the dtypes that are saved in an untyped storage. */
+  static Optional<String> classOf(DType dtype) {
+    return TYPES.keySet().stream()
+        .filter(name -> TYPES.get(name) == dtype && !name.equals("UntypedStorage"))
+        .findFirst();
+  }
+
   Optional<DType> dtype() {
     return Optional.ofNullable(TYPES.get(storageClass));
   }

@@ -103,9 +103,36 @@ public record Checkpoint(
 
   /** Whether the folder shows any sign of DeepSpeed's shards, without reading them. */
   public static boolean hasShards(Path folder) {
-    return Tags.pointer(folder).isPresent()
-        || Tag.isTagFolder(folder)
-        || !Tags.all(folder).isEmpty();
+    return Tags.pointer(folder).isPresent() || hasRankFiles(folder);
+  }
+
+  /**
+   * Whether any save is in the folder, whole or not. An empty tag folder may be one that has just
+   * begun.
+   */
+  public static boolean hasRankFiles(Path folder) {
+    return isTag(folder)
+        || !Tags.all(folder).isEmpty()
+        || Disk.list(folder).stream()
+            .anyMatch(
+                entry -> Words.name(entry).startsWith("global_step") && Files.isDirectory(entry));
+  }
+
+  public static boolean isTag(Path folder) {
+    return Tag.isTagFolder(folder);
+  }
+
+  /** With the folder's exports even if they belong to another tag than the selected one. */
+  public Checkpoint withItsExports() {
+    return new Checkpoint(
+        path, folder, selection, shards, Exports.models(folder), Exports.adapters(folder));
+  }
+
+  /** The Trainer's rotation deletes checkpoint-N folders, so the output goes beside one. */
+  public Path standardOutput() {
+    return Run.number(folder)
+        .map(number -> Disk.parent(folder).resolve("consolidated-" + number))
+        .orElse(folder.resolve("consolidated"));
   }
 
   public List<Source> sources() {
@@ -179,9 +206,9 @@ public record Checkpoint(
     if (selection.tag() != null) {
       words.add("--tag=" + selection.tag());
     }
-    if (selection.config() != null) {
-      words.addAll(List.of("--config", selection.config()));
-    }
+    Stream.concat(
+            Stream.ofNullable(selection.config()), Stream.ofNullable(selection.adapterConfig()))
+        .forEach(config -> words.addAll(List.of("--config", config)));
     selection.shardFolders().forEach(other -> words.addAll(List.of("--shards", other)));
     return Shell.zdoctor(words.toArray());
   }

@@ -11,6 +11,15 @@ import org.jspecify.annotations.Nullable;
  * @param shardFolders further folders that hold rank files
  */
 public record Selection(
-    @Nullable String tag, @Nullable Path config, List<Path> shardFolders, Weights weights) {
-  public static final Selection DEFAULT = new Selection(null, null, List.of(), Weights.AGREEING);
+    @Nullable String tag,
+    @Nullable Path config,
+    @Nullable Path adapterConfig,
+    List<Path> shardFolders,
+    Weights weights) {
+  public static final Selection DEFAULT =
+      new Selection(null, null, null, List.of(), Weights.AGREEING);
+
+  public Selection withTag(@Nullable String other) {
+    return new Selection(other, config, adapterConfig, shardFolders, weights);
+  }
 }

@@ -67,6 +67,10 @@ public record Finding(
     return new Finding(code, severity, message, other, files, tensors);
   }
 
+  public Finding adding(String sentence) {
+    return new Finding(code, severity, message + sentence, fix, files, tensors);
+  }
+
   public Finding as(Severity other) {
     return new Finding(code, other, message, fix, files, tensors);
   }

@@ -5,7 +5,13 @@ import java.util.List;
 
 /** Where a tensor's elements come from. Recipes are immutable and safe to share between threads. */
 public sealed interface Recipe
-    permits Stored, Joined, Recipe.Partitioned, Recipe.Sliced, Recipe.Alias, Recipe.Placeholder {
+    permits Stored,
+        Joined,
+        LowRankUpdate,
+        Recipe.Partitioned,
+        Recipe.Sliced,
+        Recipe.Alias,
+        Recipe.Placeholder {
 
   /**
    * Fills the whole target, which starts at position 0 and is not empty. See {@link Tensor#fill}.

@@ -10,6 +10,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -134,8 +135,18 @@ public record Report(
       return addAll(changed);
     }
 
+    public Builder drop(Predicate<Finding> cured) {
+      findings.removeIf(cured);
+      return this;
+    }
+
     public boolean hasError() {
       return findings.stream().anyMatch(Finding::isError);
+    }
+
+    public boolean has(Code... codes) {
+      return findings.stream()
+          .anyMatch(finding -> finding.isError() && List.of(codes).contains(finding.code()));
     }
 
     public boolean blocked() {

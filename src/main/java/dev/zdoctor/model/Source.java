@@ -76,4 +76,9 @@ public record Source(
   public boolean frozenExcluded() {
     return training != null && training.frozenExcluded();
   }
+
+  /** This source as a whole model, once other tensors have joined it. */
+  public Source completedBy(List<Tensor> whole) {
+    return new Source(kind, location, whole, files, storages, findings, unchecked, null);
+  }
 }

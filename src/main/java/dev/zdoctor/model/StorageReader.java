@@ -2,11 +2,16 @@ package dev.zdoctor.model;
 
 import java.nio.ByteBuffer;
 
-/** How recipes get at bytes. Both methods fill all that remains of the target, or throw a fault. */
+/** How recipes get at bytes. The methods fill all that remains of the target, or throw a fault. */
 public interface StorageReader {
   /** Reads bytes that count towards the storage's checksum. */
   void read(Storage storage, long position, ByteBuffer target);
 
   /** Reads one of many scattered pieces. The storage is verified in a pass of its own. */
   void readScattered(Storage storage, long position, ByteBuffer target);
+
+  /** Computes a merged weight. Only a reader with an engine can. */
+  default void compute(LowRankUpdate update, long first, ByteBuffer target) {
+    throw new UnsupportedOperationException("this reader has no engine");
+  }
 }

@@ -8,6 +8,7 @@ import dev.zdoctor.model.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A report for a person to read. */
 public record TextReport(Style style) {
@@ -19,14 +20,8 @@ public record TextReport(Style style) {
     report.body().forEach(block -> sections.add(blocks.lines(block)));
     report.findings().forEach(finding -> sections.add(finding(finding)));
     report.summary().forEach(block -> sections.add(blocks.lines(block)));
-    List<String> closing = new ArrayList<>();
-    if (!report.unchecked().isEmpty()) {
-      style
-          .wrap("Not checked: " + String.join("; ", report.unchecked()) + ".", 0)
-          .forEach(line -> closing.add(style.paint(Style.Ink.FAINT, line)));
-    }
-    closing.add(verdict(report));
-    sections.add(closing);
+    sections.add(
+        Stream.concat(unchecked(List.of(report)).lines(), Stream.of(verdict(report))).toList());
     return join(sections);
   }
 
@@ -46,6 +41,18 @@ public record TextReport(Style style) {
 
   public String findings(Report report) {
     return join(report.findings().stream().map(this::finding).toList());
+  }
+
+  public String unchecked(List<Report> reports) {
+    List<String> unchecked =
+        reports.stream().flatMap(report -> report.unchecked().stream()).distinct().toList();
+    return unchecked.isEmpty()
+        ? ""
+        : join(
+            List.of(
+                style.wrap("Not checked: " + String.join("; ", unchecked) + ".", 0).stream()
+                    .map(line -> style.paint(Style.Ink.FAINT, line))
+                    .toList()));
   }
 
   public String blocks(List<Block> blocks) {

@@ -18,7 +18,7 @@ import java.util.concurrent.atomic.AtomicReference;
  * that it has read may be trusted before {@link #verify} finds no mismatch.
  */
 public final class Streamer implements AutoCloseable {
-  private final VerifyingReader reader = new VerifyingReader();
+  private final VerifyingReader reader;
   private final Operations operations;
   private final Tuning tuning;
   private final Progress progress;
@@ -28,6 +28,7 @@ public final class Streamer implements AutoCloseable {
   public record Pair(Tensor left, Tensor right) {}
 
   public Streamer(Operations operations, Tuning tuning, Progress progress) {
+    this.reader = new VerifyingReader(operations);
     this.operations = operations;
     this.tuning = tuning;
     this.progress = progress;

@@ -1,6 +1,8 @@
 package dev.zdoctor.stream;
 
+import dev.zdoctor.engine.Operations;
 import dev.zdoctor.model.Checksum;
+import dev.zdoctor.model.LowRankUpdate;
 import dev.zdoctor.model.Pieces;
 import dev.zdoctor.model.Storage;
 import dev.zdoctor.model.StorageReader;
@@ -15,6 +17,16 @@ import java.util.concurrent.ConcurrentHashMap;
 final class VerifyingReader implements StorageReader, AutoCloseable {
   private final OpenFiles files = new OpenFiles();
   private final Map<Storage, Pieces> seen = new ConcurrentHashMap<>();
+  private final Merger merger;
+
+  VerifyingReader(Operations operations) {
+    merger = new Merger(this, operations);
+  }
+
+  @Override
+  public void compute(LowRankUpdate update, long first, ByteBuffer target) {
+    merger.fill(update, first, target);
+  }
 
   @Override
   public void read(Storage storage, long position, ByteBuffer target) {

@@ -255,7 +255,7 @@ class ConsolidateTest {
         new Consolidate(
                 new Host(Map.of(), saver, Tuning.withThreads(1), Processor.CPU),
                 Selection.DEFAULT,
-                new Assembly(false, false),
+                Assembly.PLAIN,
                 DType.F32,
                 new SafetensorsFormat(),
                 Long.MAX_VALUE,

@@ -100,7 +100,7 @@ class ReassemblyPropertyTest {
           new Consolidate(
                   new Host(Map.of(), Progress.NONE, tuning, Processor.CPU),
                   Selection.DEFAULT,
-                  new Assembly(false, false),
+                  Assembly.PLAIN,
                   DType.F32,
                   new SafetensorsFormat(),
                   shardBytes,

@@ -1,0 +1,178 @@
+package dev.zdoctor.app;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.zdoctor.architecture.AdapterConfig;
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.check.AdapterCheck;
+import dev.zdoctor.check.Judgement;
+import dev.zdoctor.check.Peft;
+import dev.zdoctor.check.ShardCheck;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Coverage;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.BaseWeights;
+import dev.zdoctor.plan.LoaderNames;
+import dev.zdoctor.plan.lora.Adapter;
+import dev.zdoctor.plan.lora.AdapterMerge;
+import dev.zdoctor.plan.lora.PeftModel;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes an adapter folder, or a merged model, of a PEFT checkpoint. Each method returns whether
+ * there is one to write.
+ */
+record AdapterAssembly(
+    Subject subject, Source source, @Nullable Source base, Draft draft, Report.Builder report) {
+
+  boolean extract() {
+    PeftModel model = model();
+    if (!Assembly.accept(judge(model), report)) {
+      return false;
+    }
+    model.adapters().forEach(draft::addAdapter);
+    List<String> others =
+        model.base().stream()
+            .filter(
+                tensor -> tensor.role() == Tensor.Role.TRAINED && !tensor.name().endsWith(".bias"))
+            .map(Tensor::name)
+            .toList();
+    if (!others.isEmpty()) {
+      draft.note(
+          "The adapter file also holds "
+              + Words.count(others.size(), "other trained tensor")
+              + ": "
+              + Words.examples(others)
+              + ". PEFT loads those that the base model has a place for.");
+    }
+    if (base == null
+        && model.base().stream()
+            .anyMatch(tensor -> tensor.role() == Tensor.Role.FROZEN && !tensor.isPlaceholder())) {
+      draft.note(
+          "The frozen base weights are not in the adapter. If you changed them before training, as"
+              + " by adding tokens, use --merge-lora before you delete the shards.");
+    }
+    return true;
+  }
+
+  boolean merge(@Nullable String wanted, boolean keepNames) {
+    PeftModel model = model();
+    Judgement judgement = judge(model);
+    // The adapter's sizes are checked below, against the base that it is merged into.
+    boolean usable =
+        Assembly.accept(
+            new Judgement(source, judgement.findings(), Coverage.EXACT, source.unchecked()),
+            report);
+    if (!usable || report.hasError()) {
+      report.shapes(judgement.coverage());
+      return false;
+    }
+    String name = choose(model, wanted);
+    AdapterConfig adapterConfig = Peft.config(subject.checkpoint(), name);
+    AdapterMerge merge =
+        new AdapterMerge(
+            Adapter.of(requireNonNull(model.adapters().get(name))),
+            adapterConfig,
+            subject.config());
+    merge.requireMergeable();
+    AdapterMerge.Merged merged = merge.into(wholeBase(model, merge));
+    ModelConfig config =
+        subject.config() != null && merged.untied() ? subject.config().untied() : subject.config();
+    if (merged.untied()) {
+      draft.note(
+          "The adapter changed one side of a tied weight, so both sides are stored and"
+              + " tie_word_embeddings is false.");
+    }
+    Assembly.accept(
+        ShardCheck.judgeModel(
+            subject.withConfig(config), source.completedBy(merged.tensors()), false),
+        report);
+    draft.addModel(LoaderNames.apply(merged.tensors(), config, keepNames), config);
+    return true;
+  }
+
+  private List<Tensor> wholeBase(PeftModel model, AdapterMerge merge) {
+    List<Tensor> tensors = merge.withNeeds(model.base());
+    boolean partial = source.frozenExcluded() || source.kind() == Source.Kind.ADAPTER;
+    if (Stream.concat(
+                tensors.stream(),
+                Stream.ofNullable(base).flatMap(other -> other.tensors().stream()))
+            .anyMatch(tensor -> tensor.name().contains(".quant_state."))
+        || (subject.config() != null && subject.config().isQuantized())) {
+      throw merge.refusal("LoRA on a quantized base");
+    }
+    if (base != null) {
+      BaseWeights filled = draft.complete(tensors, base, partial, report);
+      Optional<String> alteration = merge.config().baseAlteration();
+      if (alteration.isPresent()
+          && merge.adapter().modules().keySet().stream()
+              .anyMatch(module -> filled.taken().contains(module + ".weight"))) {
+        throw merge.refusal(
+            "LoRA initialised with "
+                + alteration.get()
+                + ", which changed the base weights in a way that was not saved");
+      }
+      tensors = filled.tensors();
+    }
+    Set<String> replaced =
+        merge.adapter().replacements().stream()
+            .map(tensor -> PeftModel.baseName(tensor.name()))
+            .collect(Collectors.toSet());
+    List<String> absent =
+        tensors.stream()
+            .filter(Tensor::isPlaceholder)
+            .map(Tensor::name)
+            .filter(name -> !replaced.contains(name))
+            .toList();
+    if (!absent.isEmpty() || (partial && base == null)) {
+      throw new Fault(
+          Finding.error(
+                  Code.FROZEN_NOT_SAVED,
+                  source.name()
+                      + " does not hold the frozen base weights that a merge needs"
+                      + (base == null ? "." : ", and --base lacks " + Words.examples(absent) + "."),
+                  "Add --base DIR, with the folder of "
+                      + merge.config().baseModel().orElse("the model that training started from")
+                      + ".")
+              .inFile(source.location())
+              .aboutTensors(absent));
+    }
+    return tensors;
+  }
+
+  private PeftModel model() {
+    return source.kind() == Source.Kind.SHARDS
+        ? Peft.model(subject.checkpoint(), source, base)
+        : new PeftModel(
+            Map.of(PeftModel.DEFAULT_ADAPTER, AdapterCheck.underFileNames(source)), List.of());
+  }
+
+  private Judgement judge(PeftModel model) {
+    return source.kind() == Source.Kind.SHARDS
+        ? AdapterCheck.judgeShards(subject, source, model)
+        : AdapterCheck.judge(subject, source);
+  }
+
+  private static String choose(PeftModel model, @Nullable String wanted) {
+    Set<String> names = model.adapters().keySet();
+    if (wanted != null ? !names.contains(wanted) : names.size() > 1) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "The checkpoint's adapters are " + Words.examples(names) + ".",
+          "Say which one to merge with --adapter NAME.");
+    }
+    return wanted != null ? wanted : names.iterator().next();
+  }
+}

@@ -1,0 +1,23 @@
+package dev.zdoctor.app;
+
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.model.Source;
+import java.nio.file.Path;
+import java.util.List;
+
+/** What would make a folder load. */
+sealed interface Cure {
+
+  /** The folder is sound, or the report says why it cannot be cured. */
+  record None() implements Cure {}
+
+  /** Bad files hide good ones. */
+  record SetAside(List<Path> files, Source revealed) implements Cure {}
+
+  /**
+   * The weights must be written anew.
+   *
+   * @param keepsModel whether a sound base model lies beside the adapter that is rebuilt
+   */
+  record Rebuild(Subject subject, Source source, boolean keepsModel) implements Cure {}
+}

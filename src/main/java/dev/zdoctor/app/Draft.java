@@ -1,0 +1,150 @@
+package dev.zdoctor.app;
+
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.check.LiveCopyCheck;
+import dev.zdoctor.check.Peft;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.layout.CompanionFiles;
+import dev.zdoctor.layout.ModelFiles;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.BaseWeights;
+import dev.zdoctor.plan.LoaderNames;
+import dev.zdoctor.plan.Precision;
+import dev.zdoctor.stream.Difference;
+import dev.zdoctor.stream.Streamer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A product while it is being put together. */
+final class Draft {
+  private final Subject subject;
+  private final DType dtype;
+  private final List<Source> inputs = new ArrayList<>();
+  private final List<Path> homes;
+  private final List<Product.Part> parts = new ArrayList<>();
+  private final Map<String, Companion> companions = new LinkedHashMap<>();
+  private final List<Function<Streamer, List<Finding>>> proofs = new ArrayList<>();
+  private final List<String> notes = new ArrayList<>();
+
+  Draft(Subject subject, Source source, DType dtype) {
+    this.subject = subject;
+    this.dtype = dtype;
+    this.homes = new ArrayList<>(subject.checkpoint().homes());
+    inputs.add(source);
+    proofs.add(streamer -> LiveCopyCheck.run(subject.checkpoint(), source, streamer));
+  }
+
+  void note(String text) {
+    notes.add(text);
+  }
+
+  /**
+   * Completes the tensors from the base, and arranges for whatever can show that it is the right
+   * one.
+   */
+  BaseWeights complete(
+      List<Tensor> tensors, Source base, boolean addAbsent, Report.Builder report) {
+    BaseWeights filled = BaseWeights.fill(tensors, base.tensors(), subject.config(), addAbsent);
+    homes.add(Disk.parent(base.location()));
+    if (filled.taken().isEmpty()) {
+      return filled;
+    }
+    if (filled.namesInCommon() == 0) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "The base, " + base.location() + ", has no tensor name in common with the checkpoint.",
+          "Give --base the model that training started from.");
+    }
+    inputs.add(base);
+    String took =
+        Words.count(filled.taken().size(), "frozen tensor") + " came from " + base.location();
+    if (filled.witnesses().isEmpty()) {
+      report.add(
+          Finding.warning(
+                  Code.BASE_UNVERIFIED,
+                  took
+                      + ". The checkpoint has no frozen weight to compare it with, so only its"
+                      + " shapes were checked.",
+                  "Make sure that it is the model, and the revision, that training started from.")
+              .inFile(base.location()));
+    } else {
+      note(
+          took
+              + ", which equals the shards in the "
+              + Words.count(filled.witnesses().size(), "frozen tensor")
+              + " that both have.");
+      proofs.add(streamer -> sameBase(filled, base, streamer));
+    }
+    return filled;
+  }
+
+  private static List<Finding> sameBase(BaseWeights filled, Source base, Streamer streamer) {
+    List<Difference> differences =
+        streamer.compare(
+            filled.witnesses().stream()
+                .map(pair -> new Streamer.Pair(pair.get(0), pair.get(1)))
+                .toList());
+    List<String> names =
+        IntStream.range(0, differences.size())
+            .filter(index -> differences.get(index).degree() == Difference.Degree.DIFFERENT)
+            .mapToObj(index -> filled.witnesses().get(index).get(0).name())
+            .toList();
+    return names.isEmpty()
+        ? List.of()
+        : List.of(
+            Finding.error(
+                    Code.VALUES_DIFFER,
+                    base.location()
+                        + " is not the model that training started from: it differs from the shards"
+                        + " in "
+                        + Words.count(names.size(), "frozen tensor")
+                        + ": "
+                        + Words.examples(names)
+                        + ".",
+                    "Give --base the right model.")
+                .inFile(base.location())
+                .aboutTensors(names));
+  }
+
+  void addModel(List<Tensor> tensors, @Nullable ModelConfig config) {
+    parts.add(
+        new Product.Part(
+            null, Precision.apply(tensors, dtype, LoaderNames.pinnedToFp32(config, dtype))));
+    if (config != null) {
+      homes.add(Disk.parent(config.file()));
+      companions.put(
+          ModelFiles.CONFIG,
+          new Companion.Made(() -> config.withDtype(dtype), Optional.of(config.file())));
+    }
+  }
+
+  void addAdapter(String name, List<Tensor> tensors) {
+    parts.add(new Product.Part(name, Precision.apply(tensors, dtype, pinned -> false)));
+    Peft.configFile(subject.checkpoint(), name)
+        .ifPresent(
+            file ->
+                companions.put(
+                    Peft.place(name, ModelFiles.ADAPTER_CONFIG), new Companion.Copied(file)));
+  }
+
+  Product finish() {
+    CompanionFiles.in(homes, subject.config() == null ? null : subject.config().file())
+        .forEach((name, file) -> companions.put(name, new Companion.Copied(file)));
+    return new Product(inputs, parts, dtype, companions, proofs, notes);
+  }
+}

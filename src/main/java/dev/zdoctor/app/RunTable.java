@@ -1,0 +1,49 @@
+package dev.zdoctor.app;
+
+import dev.zdoctor.layout.Run;
+import dev.zdoctor.model.Block;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Words;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** One row for each checkpoint of a run, and what deleting shards would cost. */
+final class RunTable {
+  private static final List<String> COLUMNS =
+      List.of("intact", "resumable", "loadable", "only_copy");
+
+  private RunTable() {}
+
+  static List<Block> of(Run run, List<Report> reports) {
+    List<String> header =
+        Stream.of(List.of("checkpoint"), COLUMNS, List.of("size"))
+            .flatMap(List::stream)
+            .map(title -> title.replace('_', ' '))
+            .toList();
+    List<List<String>> rows = new ArrayList<>();
+    for (Report report : reports) {
+      boolean root = report.path().equals(run.folder());
+      List<String> row =
+          new ArrayList<>(List.of(root ? "(the run folder)" : Words.name(report.path())));
+      COLUMNS.forEach(
+          column ->
+              row.add(report.facts().get(column) instanceof Boolean yes && yes ? "yes" : "no"));
+      row.add(!root && report.facts().get("bytes") instanceof Long bytes ? Words.bytes(bytes) : "");
+      rows.add(row);
+    }
+    return List.of(
+        new Block.Table(header, rows),
+        new Block.Paragraph(
+            "The newest is "
+                + Words.name(run.newest())
+                + "."
+                + run.otherBest()
+                    .map(best -> " The Trainer's best model is " + best + ".")
+                    .orElse("")),
+        new Block.Paragraph(
+            "Deleting a global_step folder ends resuming from it, and gives up its fp32 precision"
+                + " unless you consolidate first. Where it is the only copy, the weights go with"
+                + " it. zdoctor diff proves that an export equals its shards."));
+  }
+}

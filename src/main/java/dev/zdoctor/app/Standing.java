@@ -1,0 +1,75 @@
+package dev.zdoctor.app;
+
+import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.model.Facts;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Words;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/**
+ * What a checkpoint is good for, and what deleting its shards would cost.
+ *
+ * @param onlyCopy whether its shards are the only sound copy of its weights
+ */
+record Standing(boolean resumable, boolean loadable, boolean onlyCopy, long bytes) {
+
+  static Standing of(Subject subject, Report findings) {
+    Checkpoint checkpoint = subject.checkpoint();
+    Set<Path> faulty =
+        findings.findings().stream()
+            .filter(Finding::isError)
+            .flatMap(finding -> finding.files().stream())
+            .collect(Collectors.toSet());
+    Predicate<Source> unblemished =
+        source ->
+            source.readable()
+                && !faulty.contains(source.location())
+                && Collections.disjoint(faulty, source.paths());
+    Source shards = checkpoint.shards();
+    boolean loadable =
+        checkpoint
+            .export()
+            .or(checkpoint::adapter)
+            .filter(unblemished)
+            .filter(source -> Checks.judge(subject, source).sound())
+            .isPresent();
+    boolean resumable =
+        shards != null
+            && unblemished.test(shards)
+            && shards.paths().stream().anyMatch(Standing::holdsOptimizerState);
+    return new Standing(
+        resumable,
+        loadable,
+        Checkpoint.hasRankFiles(checkpoint.folder()) && !loadable,
+        Disk.size(checkpoint.folder()));
+  }
+
+  /** Without ZeRO, the optimizer's state is in the model file. */
+  private static boolean holdsOptimizerState(Path file) {
+    return Words.name(file).matches("(.*optim_states|mp_rank_\\d+_model_states|fp32)\\.pt.*");
+  }
+
+  Map<String, Object> facts(boolean intact) {
+    return Facts.of(
+        "intact",
+        intact,
+        "resumable",
+        resumable,
+        "loadable",
+        loadable,
+        "only_copy",
+        onlyCopy,
+        "bytes",
+        bytes);
+  }
+}

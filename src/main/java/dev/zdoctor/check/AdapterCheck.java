@@ -1,0 +1,174 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.architecture.Unwrapped;
+import dev.zdoctor.check.shape.Verdict;
+import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Coverage;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Shape;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.lora.PeftModel;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Whether the adapter file that PEFT would pick can load. */
+public final class AdapterCheck implements Check {
+
+  @Override
+  public void run(Subject subject, Report.Builder report) {
+    if (!subject.checkpoint().adapters().isEmpty()) {
+      Shadows.judge(subject, subject.checkpoint().adapters()).addTo(report);
+    }
+  }
+
+  public static Judgement judge(Subject subject, Source file) {
+    if (!file.readable()) {
+      return Judgement.unreadable(file);
+    }
+    Checkpoint checkpoint = subject.checkpoint();
+    List<Finding> findings = new ArrayList<>(file.findings());
+    List<String> empty =
+        file.tensors().stream()
+            .filter(
+                tensor ->
+                    tensor.elements() == 0
+                        || tensor.isPlaceholder()
+                        || (tensor.name().contains(".lora_")
+                            && tensor.shape().equals(Shape.of(1))
+                            && !tensor.name().matches(".*(bias|vector)")))
+            .map(Tensor::name)
+            .toList();
+    if (file.tensors().isEmpty() || !empty.isEmpty()) {
+      findings.add(ExportCheck.emptyTensors(checkpoint, file, empty).inFile(file.location()));
+      return new Judgement(
+          file,
+          findings,
+          Coverage.NONE,
+          List.of("the shapes in " + file.name() + " (it has empty tensors)"));
+    }
+    List<Tensor> tensors = underFileNames(file);
+    Set<String> right = tensors.stream().map(Tensor::name).collect(Collectors.toSet());
+    List<String> wrapped =
+        file.tensors().stream().map(Tensor::name).filter(name -> !right.contains(name)).toList();
+    if (!wrapped.isEmpty()) {
+      findings.add(
+          Finding.error(
+                  Code.WRAPPED_NAMES,
+                  file.name()
+                      + " has "
+                      + Words.count(wrapped.size(), "name")
+                      + " as in memory, with a wrapper or the adapter's name, such as "
+                      + wrapped.get(0)
+                      + ". PEFT would pass over them, and the adapter would do nothing.",
+                  checkpoint.command("repair"))
+              .inFile(file.location())
+              .aboutTensors(wrapped));
+    }
+    Verdict verdict = fit(subject, PeftModel.DEFAULT_ADAPTER, tensors, baseOf(subject));
+    findings.addAll(verdict.findings());
+    return new Judgement(file, findings, verdict);
+  }
+
+  /** An adapter file's tensors under the names that PEFT would have given them. */
+  public static List<Tensor> underFileNames(Source file) {
+    Collection<List<Tensor>> inMemory =
+        PeftModel.hasLora(file.tensors())
+            ? PeftModel.of(
+                    file.tensors().stream()
+                        .map(tensor -> tensor.inRole(Tensor.Role.TRAINED))
+                        .toList(),
+                    frozen -> false)
+                .adapters()
+                .values()
+            : List.of();
+    return inMemory.size() == 1
+        ? inMemory.iterator().next()
+        : new Unwrapped(file.tensors()).tensors();
+  }
+
+  /** The adapters in the shards. Their frozen base need not have been saved. */
+  public static Judgement judgeShards(Subject subject, Source shards, PeftModel model) {
+    List<Finding> findings = new ArrayList<>(shards.findings());
+    if (model.adapters().isEmpty()) {
+      findings.add(
+          Fault.about(
+                  Code.UNSUPPORTED_LAYOUT,
+                  shards.location(),
+                  "holds a PEFT model that is not LoRA ("
+                      + Peft.config(subject.checkpoint(), PeftModel.DEFAULT_ADAPTER).method()
+                      + ")",
+                  "Write the trained tensors under their names in memory:\n"
+                      + subject
+                          .checkpoint()
+                          .command("consolidate", "--keep-names", "--exclude-frozen-parameters"))
+              .finding());
+    }
+    Coverage coverage = model.adapters().isEmpty() ? Coverage.NONE : Coverage.EXACT;
+    List<String> unchecked = new ArrayList<>();
+    for (Map.Entry<String, List<Tensor>> adapter : model.adapters().entrySet()) {
+      Verdict verdict =
+          fit(
+              subject,
+              adapter.getKey(),
+              adapter.getValue(),
+              subject.reference() != null ? subject.reference().tensors() : model.base());
+      Set<String> unsaved =
+          adapter.getValue().stream()
+              .filter(Tensor::isPlaceholder)
+              .map(Tensor::name)
+              .collect(Collectors.toCollection(LinkedHashSet::new));
+      for (Finding finding : verdict.findings()) {
+        if (finding.code() == Code.MISSING_TENSOR && finding.isError() && shards.frozenExcluded()) {
+          unsaved.addAll(finding.tensors());
+        } else {
+          findings.add(finding);
+        }
+      }
+      if (!unsaved.isEmpty()) {
+        findings.add(
+            Finding.error(
+                    Code.FROZEN_NOT_SAVED,
+                    "Part of the adapter was frozen and not saved: "
+                        + Words.examples(unsaved)
+                        + ".",
+                    "Use the adapter file that training wrote, if it has one.")
+                .inFile(shards.location())
+                .aboutTensors(unsaved));
+      }
+      coverage = coverage.weaker(verdict.coverage());
+      unchecked.addAll(verdict.unchecked());
+    }
+    return new Judgement(shards, findings, new Verdict(coverage, List.of(), unchecked));
+  }
+
+  private static Verdict fit(
+      Subject subject, String name, List<Tensor> tensors, List<Tensor> base) {
+    try {
+      return AdapterFit.of(tensors, Peft.config(subject.checkpoint(), name), base);
+    } catch (Fault fault) {
+      return new Verdict(
+          Coverage.NONE,
+          List.of(fault.finding()),
+          List.of("names and shapes (no usable adapter_config.json)"));
+    }
+  }
+
+  private static List<Tensor> baseOf(Subject subject) {
+    Source shards = subject.checkpoint().shards();
+    return subject.reference() != null
+        ? subject.reference().tensors()
+        : shards != null
+            ? PeftModel.of(shards.tensors(), frozen -> false).base()
+            : subject.checkpoint().export().map(Source::tensors).orElse(List.of());
+  }
+}

@@ -1,0 +1,214 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.architecture.AdapterConfig;
+import dev.zdoctor.check.shape.Verdict;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Coverage;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Shape;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.lora.Adapter;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Holds an adapter's tensors against its config, and against its base where that is at hand. */
+final class AdapterFit {
+  private final Adapter adapter;
+  private final AdapterConfig config;
+  private final List<Finding> findings = new ArrayList<>();
+
+  private AdapterFit(Adapter adapter, AdapterConfig config) {
+    this.adapter = adapter;
+    this.config = config;
+  }
+
+  static Verdict of(List<Tensor> tensors, AdapterConfig config, List<Tensor> base) {
+    if (!config.isLora()) {
+      return new Verdict(
+          Coverage.NONE,
+          List.of(
+              Finding.warning(
+                  Code.SHAPES_UNCHECKED,
+                  "Only LoRA adapters are checked against their config, and this one is "
+                      + config.method()
+                      + ".",
+                  "Load it with PEFT to be sure.")),
+          List.of("names and shapes (" + config.method() + ")"));
+    }
+    AdapterFit fit = new AdapterFit(Adapter.of(tensors), config);
+    fit.completeness();
+    fit.ranks();
+    fit.targets();
+    return fit.sizes(base)
+        ? new Verdict(Coverage.EXACT, fit.findings, List.of())
+        : new Verdict(
+            Coverage.PARTIAL,
+            fit.findings,
+            List.of("the adapter's sizes against its base model (add --reference)"));
+  }
+
+  private void completeness() {
+    List<String> lacking = new ArrayList<>();
+    adapter
+        .modules()
+        .forEach((module, factors) -> lacking.addAll(factors.lacking(module, config.usesDora())));
+    // The list may name modules that the model does not have, but hardly only such.
+    List<String> saved = config.modulesToSave();
+    if (adapter.replacements().stream()
+            .noneMatch(
+                tensor -> saved.stream().anyMatch(module -> tensor.name().contains(module + ".")))
+        && !saved.isEmpty()) {
+      findings.add(
+          Finding.warning(
+                  Code.MISSING_TENSOR,
+                  "modules_to_save lists "
+                      + Words.examples(saved)
+                      + ", but the adapter has no tensor of any of them.",
+                  "If the base model has such a module, PEFT will fail to load the adapter: rebuild"
+                      + " it from the shards.")
+              .inFile(config.file()));
+    }
+    add(
+        Code.MISSING_TENSOR,
+        lacking,
+        "that " + Words.name(config.file()) + " calls for",
+        "missing");
+  }
+
+  private void ranks() {
+    List<String> wrong = new ArrayList<>();
+    List<String> evidence = new ArrayList<>();
+    adapter
+        .modules()
+        .forEach(
+            (module, factors) -> {
+              long rank = config.rank(module);
+              for (Tensor tensor : factors.parts().values()) {
+
+                boolean factor =
+                    factors.down().filter(tensor::equals).isPresent()
+                        || factors.up().filter(tensor::equals).isPresent();
+                boolean fits =
+                    factor
+                        ? tensor.shape().rank() >= 2
+                            && (tensor
+                                        .shape()
+                                        .get(
+                                            factors.down().filter(tensor::equals).isPresent()
+                                                ? 0
+                                                : 1)
+                                    == rank
+                                || config.unmergeableVariant().isPresent())
+                        : factors
+                            .product()
+                            .map(shape -> tensor.elements() == shape.get(0))
+                            .orElse(true);
+                if (!fits && !tensor.isPlaceholder()) {
+                  wrong.add(tensor.name());
+                  evidence.add(
+                      tensor.name()
+                          + " is "
+                          + tensor.shape()
+                          + ", and r or rank_pattern says "
+                          + rank);
+                }
+              }
+            });
+    if (!wrong.isEmpty()) {
+      findings.add(
+          error(
+              Code.SHAPE_MISMATCH,
+              Words.count(wrong.size(), "tensor", "does", "do")
+                  + " not fit "
+                  + Words.name(config.file())
+                  + ": "
+                  + evidence.get(0)
+                  + ".",
+              wrong));
+    }
+  }
+
+  private void targets() {
+    List<String> unused = new ArrayList<>();
+    adapter
+        .modules()
+        .forEach(
+            (module, factors) -> {
+              if (!config.mayTarget(module)) {
+                unused.addAll(factors.names());
+              } else if (!config.usesDora()) {
+                factors.magnitude().ifPresent(magnitude -> unused.add(magnitude.name()));
+              }
+            });
+    add(
+        Code.UNEXPECTED_TENSOR,
+        unused,
+        "outside what target_modules and use_dora ask for",
+        "there, and PEFT would pass over them");
+  }
+
+  /** Returns whether the base had a weight for every module. */
+  private boolean sizes(List<Tensor> base) {
+    Map<String, Shape> shapes = new HashMap<>();
+    base.stream()
+        .filter(
+            tensor ->
+                !tensor.isPlaceholder()
+                    && tensor.dtype().floating()
+                    && tensor.shape().rank() == 2
+                    && tensor.shape().get(1) > 1)
+        .forEach(tensor -> shapes.put(tensor.name(), tensor.shape()));
+    List<String> wrong = new ArrayList<>();
+    adapter
+        .modules()
+        .forEach(
+            (module, factors) ->
+                factors
+                    .product()
+                    .ifPresent(
+                        product -> {
+                          Shape weight = shapes.getOrDefault(module + ".weight", product);
+                          if (!weight.equals(product)
+                              && !weight.equals(Shape.of(product.get(1), product.get(0)))) {
+                            wrong.addAll(factors.names());
+                          }
+                        }));
+    add(
+        Code.SHAPE_MISMATCH,
+        wrong,
+        "of the adapter",
+        "of another size than the base model's weights");
+    return adapter.foreign().isEmpty()
+        && adapter.modules().keySet().stream()
+            .allMatch(module -> shapes.containsKey(module + ".weight"));
+  }
+
+  private void add(Code code, List<String> names, String which, String state) {
+    if (!names.isEmpty()) {
+      findings.add(
+          error(
+              code,
+              Words.count(names.size(), "tensor")
+                  + " "
+                  + which
+                  + (names.size() == 1 ? " is " : " are ")
+                  + state
+                  + ": "
+                  + Words.examples(names)
+                  + ".",
+              names));
+    }
+  }
+
+  private Finding error(Code code, String message, List<String> names) {
+    return Finding.error(
+            code,
+            message,
+            "Use the adapter_config.json and the base model of the run that trained this adapter.")
+        .inFile(config.file())
+        .aboutTensors(names);
+  }
+}

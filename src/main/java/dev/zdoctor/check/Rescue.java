@@ -1,0 +1,143 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.Run;
+import dev.zdoctor.layout.Selection;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Source;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * For exported weights that are damaged, finds out whether sound ones exist, and points the fix at
+ * them.
+ */
+public final class Rescue {
+  private static final Set<Code> CURED_BY_REBUILDING =
+      EnumSet.of(
+          Code.EMPTY_TENSOR,
+          Code.CORRUPT_FILE,
+          Code.MISSING_FILE,
+          Code.MIXED_SAVE,
+          Code.CHECKSUM_MISMATCH,
+          Code.SHAPE_MISMATCH,
+          Code.MISSING_TENSOR,
+          Code.UNSAFE_PICKLE);
+  private static final String NEXT_TIME =
+      "Next time, set stage3_gather_16bit_weights_on_model_save to true and call"
+          + " trainer.save_model() on every rank, or keep the global_step folder until zdoctor"
+          + " check passes.";
+
+  private Rescue() {}
+
+  static Judgement explain(Subject subject, Judgement export) {
+    if (export.sound()) {
+      return export;
+    }
+    Checkpoint checkpoint = subject.checkpoint();
+    Source shards = checkpoint.shards();
+    if (shards != null && ShardCheck.judge(subject, shards).sound()) {
+      return export.with(
+          export.findings().stream()
+              .map(
+                  finding ->
+                      finding.isError() && CURED_BY_REBUILDING.contains(finding.code())
+                          ? finding
+                              .adding(
+                                  " The shards in " + shards.name() + " still have the weights.")
+                              .withFix(checkpoint.command("repair"))
+                          : finding)
+              .toList());
+    }
+    if (!export.has(Code.EMPTY_TENSOR)) {
+      return export;
+    }
+    if (shards != null && Checkpoint.hasRankFiles(checkpoint.folder())) {
+      return refixed(
+          export,
+          "The weights are in the shards, which have an error of their own. Mend that, and then:\n"
+              + checkpoint.command("repair"));
+    }
+    Finding verdict = elsewhere(checkpoint);
+    List<Finding> findings = new ArrayList<>(refixed(export, verdict.fix()).findings());
+    // A run's own folder holds the final model, which its last checkpoint may well equal.
+    if (Run.in(checkpoint.folder()).checkpoints().isEmpty() || nearest(checkpoint).isEmpty()) {
+      findings.add(verdict);
+    } else {
+      findings.replaceAll(
+          finding ->
+              finding.code() == Code.EMPTY_TENSOR
+                  ? finding.adding(" " + verdict.message())
+                  : finding);
+    }
+    return export.with(findings);
+  }
+
+  /** Says that a folder has no sound weights of its own, and what is left. */
+  public static Finding elsewhere(Checkpoint checkpoint) {
+    return nearest(checkpoint)
+        .map(
+            other ->
+                Finding.error(
+                    Code.WEIGHTS_LOST,
+                    checkpoint.path()
+                        + " has no shards to rebuild its weights from. "
+                        + other
+                        + " is sound, but may be from another step.",
+                    "To put its weights here:\n" + checkpoint.command("repair", "--from", other)))
+        .orElseGet(
+            () ->
+                Finding.error(
+                    Code.WEIGHTS_LOST,
+                    "The weights are gone from "
+                        + checkpoint.path()
+                        + ": it has no ZeRO shards, and no checkpoint beside it is sound. No tool"
+                        + " can rebuild them from this folder.",
+                    "Look for a global_step folder on the training nodes or in a backup. "
+                        + NEXT_TIME))
+        .inFile(checkpoint.folder());
+  }
+
+  /**
+   * The sound checkpoint or earlier output that is closest to this one: its own output, then the
+   * run's newest.
+   */
+  public static Optional<Path> nearest(Checkpoint checkpoint) {
+    Path folder = checkpoint.folder();
+    List<Path> run =
+        new ArrayList<>(
+            Run.in(Run.isCheckpoint(folder) ? Disk.parent(folder) : folder).checkpoints());
+    Collections.reverse(run);
+    return Stream.concat(Stream.of(checkpoint.standardOutput()), run.stream())
+        .filter(other -> Files.isDirectory(other) && !Disk.same(other, folder))
+        .filter(Rescue::isSound)
+        .findFirst();
+  }
+
+  private static boolean isSound(Path folder) {
+    try {
+      Subject subject = Subject.of(Checkpoint.at(folder, Selection.DEFAULT));
+      return subject.checkpoint().sources().stream()
+          .anyMatch(source -> Checks.judge(subject, source).sound());
+    } catch (Fault unreadable) {
+      return false;
+    }
+  }
+
+  private static Judgement refixed(Judgement export, String fix) {
+    return export.with(
+        export.findings().stream()
+            .map(finding -> finding.code() == Code.EMPTY_TENSOR ? finding.withFix(fix) : finding)
+            .toList());
+  }
+}

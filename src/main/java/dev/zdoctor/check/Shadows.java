@@ -1,0 +1,78 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Shell;
+import dev.zdoctor.model.Source;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Looks at the exports that a loader passes over, because another file wins. */
+final class Shadows {
+  private Shadows() {}
+
+  /** Judges the first of the rivals, which is the one that loads. */
+  static Judgement judge(Subject subject, List<Source> rivals) {
+    Judgement winner = Checks.judge(subject, rivals.get(0));
+    List<Judgement> hidden =
+        rivals.stream().skip(1).map(source -> Checks.judge(subject, source)).toList();
+    Optional<Source> sound =
+        hidden.stream().filter(Judgement::sound).map(Judgement::source).findFirst();
+    if (!winner.sound() && sound.isPresent()) {
+      String repair = subject.checkpoint().command("repair");
+      List<Finding> findings =
+          new ArrayList<>(List.of(shadowed(winner.source(), sound.get(), "is not sound", repair)));
+      winner.findings().stream()
+          .filter(finding -> finding.isError() && finding.code().kind() != Code.Kind.FLAWED)
+          .limit(1)
+          .forEach(finding -> findings.add(finding.withFix(repair)));
+      return winner.with(findings);
+    }
+    List<Finding> findings = new ArrayList<>(Rescue.explain(subject, winner).findings());
+    for (Judgement other : winner.sound() ? hidden : List.<Judgement>of()) {
+      if (!other.sound()) {
+        findings.add(
+            Finding.warning(
+                    Code.STALE_FILE,
+                    other.source().name()
+                        + " is not sound. from_pretrained passes over it and loads "
+                        + winner.source().name()
+                        + ", but another loader might not.",
+                    "Move it away.")
+                .inFiles(
+                    other.source().paths().isEmpty()
+                        ? List.of(other.source().location())
+                        : other.source().paths()));
+      } else if (!Comparison.ofShapes(
+              other.source().tensors(), winner.source().tensors(), subject.config())
+          .same()) {
+        findings.add(differing(winner.source(), other.source()));
+      }
+    }
+    return winner.with(findings);
+  }
+
+  static Finding differing(Source winner, Source hidden) {
+    return shadowed(
+        winner,
+        hidden,
+        "holds another model",
+        "Move away the one that you do not want. To see how they differ:\n"
+            + Shell.zdoctor("diff", winner.location(), hidden.location()));
+  }
+
+  private static Finding shadowed(Source winner, Source hidden, String state, String fix) {
+    return Finding.error(
+            Code.SHADOWED_WEIGHTS,
+            "Loaders pick "
+                + winner.name()
+                + ", which "
+                + state
+                + ", and never see the sound weights in "
+                + hidden.name()
+                + ".",
+            fix)
+        .inFiles(List.of(winner.location(), hidden.location()));
+  }
+}

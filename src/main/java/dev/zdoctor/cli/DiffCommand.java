@@ -1,0 +1,46 @@
+package dev.zdoctor.cli;
+
+import dev.zdoctor.app.Diff;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "diff",
+    description = "Compare two sets of weights, tensor by tensor.",
+    footer = {
+      "%nExamples:",
+      "  zdoctor diff ckpt/ ckpt/consolidated/",
+      "  zdoctor diff ckpt/global_step500 ckpt/model.safetensors",
+      ExitCode.HELP
+    })
+final class DiffCommand implements Callable<Integer> {
+  private final Console console;
+
+  @Parameters(
+      index = "0",
+      paramLabel = "A",
+      description =
+          "A checkpoint, model or adapter folder, or a weights file. A folder with shards means its"
+              + " shards.")
+  Path first;
+
+  @Parameters(index = "1", paramLabel = "B", description = "The same, to compare it with.")
+  Path second;
+
+  @Mixin SelectionOptions selection;
+  @Mixin HostOptions host;
+  @Mixin ReportOptions output;
+
+  DiffCommand(Console console) {
+    this.console = console;
+  }
+
+  @Override
+  public Integer call() {
+    return output.print(
+        new Diff(host.host(console, output), selection.selection()).run(first, second), console);
+  }
+}

@@ -1,0 +1,49 @@
+package dev.zdoctor.model;
+
+import java.util.regex.Pattern;
+
+/** Matches patterns that come from a checkpoint, which must not be able to hang zdoctor. */
+public final class BoundedRegex {
+  private static final int MOST_STEPS = 1_000_000;
+
+  private BoundedRegex() {}
+
+  /**
+   * Throws {@link IllegalArgumentException} if the pattern is malformed or takes too many steps.
+   */
+  public static boolean matches(String regex, String text) {
+    return Pattern.matches(regex.replace("(?P<", "(?<"), new Counted(text));
+  }
+
+  private static final class Counted implements CharSequence {
+    private final String text;
+    private int steps;
+
+    Counted(String text) {
+      this.text = text;
+    }
+
+    @Override
+    public char charAt(int index) {
+      if (++steps > MOST_STEPS) {
+        throw new IllegalArgumentException("the pattern takes too long");
+      }
+      return text.charAt(index);
+    }
+
+    @Override
+    public int length() {
+      return text.length();
+    }
+
+    @Override
+    public CharSequence subSequence(int start, int end) {
+      return text.subSequence(start, end);
+    }
+
+    @Override
+    public String toString() {
+      return text;
+    }
+  }
+}

@@ -1,0 +1,213 @@
+package dev.zdoctor.plan.lora;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.zdoctor.architecture.AdapterConfig;
+import dev.zdoctor.architecture.Architecture;
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.LowRankUpdate;
+import dev.zdoctor.model.Recipe;
+import dev.zdoctor.model.Shape;
+import dev.zdoctor.model.Tensor;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Folds an adapter into its base. The adapter must have been found to fit its config.
+ *
+ * @param model the base's config, which settles the orientation of square weights
+ */
+public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable ModelConfig model) {
+  /**
+   * These keep their projections as [inputs, outputs]. PEFT corrects fan_in_fan_out for each layer,
+   * so the saved flag can be wrong.
+   */
+  private static final Set<String> CONV1D_TYPES =
+      Set.of("gpt2", "openai-gpt", "imagegpt", "decision_transformer");
+
+  private static final Pattern CONV1D_MODULE = Pattern.compile(".*\\.(c_attn|q_attn|c_proj|c_fc)");
+
+  /** A merged model, and whether weights that were tied no longer are. */
+  public record Merged(List<Tensor> tensors, boolean untied) {}
+
+  /** Throws a fault that names a variant which has no exact merge. */
+  public void requireMergeable() {
+    Optional<String> variant =
+        config
+            .unmergeableVariant()
+            .or(
+                () ->
+                    adapter.foreign().stream()
+                        .findFirst()
+                        .map(tensor -> "a variant with tensors such as " + tensor.name()))
+            .or(
+                () ->
+                    adapter.modules().entrySet().stream()
+                        .filter(module -> module.getValue().product().isEmpty())
+                        .findFirst()
+                        .map(module -> "LoRA on a convolution (" + module.getKey() + ")"));
+    if (variant.isPresent()) {
+      throw refusal(variant.get());
+    }
+  }
+
+  /**
+   * A placeholder for each tensor that the merge needs of a base, so that a base can be matched to
+   * them.
+   */
+  public List<Tensor> withNeeds(List<Tensor> base) {
+    Map<String, Tensor> tensors = byName(base);
+    adapter
+        .modules()
+        .forEach(
+            (module, factors) -> {
+              Shape shape = factors.product().orElseThrow();
+              tensors.putIfAbsent(
+                  module + ".weight",
+                  placeholder(
+                      module + ".weight",
+                      factors.isEmbedding() || isConv1d(module) ? flipped(shape) : shape));
+              factors
+                  .bias()
+                  .ifPresent(
+                      bias ->
+                          tensors.putIfAbsent(
+                              module + ".bias", placeholder(module + ".bias", bias.shape())));
+            });
+    adapter
+        .replacements()
+        .forEach(
+            whole ->
+                tensors.putIfAbsent(
+                    PeftModel.baseName(whole.name()),
+                    whole.named(PeftModel.baseName(whole.name()))));
+    return List.copyOf(tensors.values());
+  }
+
+  /** The base must have values for all that {@link #withNeeds} lists. */
+  public Merged into(List<Tensor> base) {
+    Map<String, Tensor> before = byName(base);
+    Map<String, Tensor> after = new LinkedHashMap<>(before);
+    Set<String> changed = new HashSet<>();
+    for (Tensor whole : adapter.replacements()) {
+      String name = PeftModel.baseName(whole.name());
+      Tensor old = before.get(name);
+      if (old == null
+          || !(old.recipe().equals(whole.recipe()) || (old.isAlias() && whole.isAlias()))) {
+        after.put(name, whole.named(name));
+        changed.add(name);
+      }
+    }
+    adapter
+        .modules()
+        .forEach(
+            (module, factors) -> {
+              after.put(
+                  module + ".weight",
+                  weight(module, factors, requireNonNull(after.get(module + ".weight"))));
+              changed.add(module + ".weight");
+              factors
+                  .bias()
+                  .ifPresent(
+                      bias ->
+                          after.put(
+                              module + ".bias",
+                              bias(module, bias, requireNonNull(after.get(module + ".bias")))));
+            });
+    // In training, a change to one name of a tied weight did not reach the other.
+    boolean untied = false;
+    for (Tensor tensor : base) {
+      if (tensor.recipe() instanceof Recipe.Alias alias
+          && (changed.contains(tensor.name()) || changed.contains(alias.original().name()))) {
+        untied = true;
+        if (!changed.contains(tensor.name())) {
+          after.put(tensor.name(), alias.original().named(tensor.name()));
+        }
+      }
+    }
+    return new Merged(List.copyOf(after.values()), untied);
+  }
+
+  private Tensor weight(String module, Adapter.Factors factors, Tensor base) {
+    Shape shape = factors.product().orElseThrow();
+    boolean square = shape.get(0) == shape.get(1);
+    boolean transposed =
+        factors.isEmbedding() || (square ? isConv1d(module) : base.shape().equals(flipped(shape)));
+    requireFit(base, transposed ? flipped(shape) : shape);
+    return new LowRankUpdate(
+            base,
+            factors.up().orElseThrow(),
+            factors.down().orElseThrow(),
+            (float) config.scale(module),
+            transposed,
+            factors.magnitude().orElse(null))
+        .named(base.name());
+  }
+
+  private Tensor bias(String module, Tensor update, Tensor base) {
+    requireFit(base, update.shape());
+    return new LowRankUpdate(base, update, null, (float) config.scale(module), false, null)
+        .named(base.name());
+  }
+
+  private boolean isConv1d(String module) {
+    if (model != null && model.modelType().filter(CONV1D_TYPES::contains).isPresent()) {
+      return CONV1D_MODULE.matcher(module).matches();
+    }
+    return config.fanInFanOut()
+        && (model == null || Architecture.of(model).filter(Architecture::isStock).isEmpty());
+  }
+
+  private void requireFit(Tensor base, Shape expected) {
+    if (!base.dtype().floating()) {
+      throw refusal(
+          "LoRA on a quantized weight (" + base.name() + " is " + base.dtype().label() + ")");
+    }
+    if (!base.shape().equals(expected) || expected.elements() == 0) {
+      throw new Fault(
+          Finding.error(
+                  Code.SHAPE_MISMATCH,
+                  "The adapter was trained on a "
+                      + base.name()
+                      + " of shape "
+                      + expected
+                      + ", but the base has "
+                      + base.shape()
+                      + ".",
+                  "Give --base the unquantized model that training started from.")
+              .aboutTensors(List.of(base.name())));
+    }
+  }
+
+  public Fault refusal(String variant) {
+    return Fault.about(
+        Code.UNSUPPORTED_LAYOUT,
+        config.file(),
+        "describes " + variant + ", and zdoctor cannot merge that exactly",
+        "Leave out --merge-lora, and load the adapter with PEFT.");
+  }
+
+  private static Map<String, Tensor> byName(List<Tensor> tensors) {
+    Map<String, Tensor> byName = new LinkedHashMap<>();
+    tensors.forEach(tensor -> byName.put(tensor.name(), tensor));
+    return byName;
+  }
+
+  private static Shape flipped(Shape shape) {
+    return Shape.of(shape.get(1), shape.get(0));
+  }
+
+  private static Tensor placeholder(String name, Shape shape) {
+    return new Tensor(name, DType.F32, shape, Tensor.Role.FROZEN, new Recipe.Placeholder());
+  }
+}

@@ -1,6 +1,78 @@
 package dev.zdoctor.cli;
 
-@picocli.CommandLine.Command(name = "explain")
-final class ExplainCommand {
-  ExplainCommand(Console console) {}
+import dev.zdoctor.app.Explain;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.report.TextReport;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "explain",
+    description = "Say who is at fault in an error log, or what a code means.",
+    footer = {
+      "%nExamples:",
+      "  zdoctor explain train.log",
+      "  python infer.py 2>&1 | zdoctor explain - --checkpoint ckpt/",
+      "  zdoctor explain \"'weight' must be 2-D\"",
+      "  zdoctor explain empty-tensor",
+      "%nExit codes:",
+      "  0  the log was read, whoever is at fault",
+      "  2  zdoctor could not do the job (usage, path)"
+    })
+final class ExplainCommand implements Callable<Integer> {
+  private final Console console;
+
+  @Parameters(
+      paramLabel = "LOG|CODE|-",
+      completionCandidates = Codes.class,
+      description =
+          "A log file, - for standard input, an error in quotes, or one of these codes:"
+              + " ${COMPLETION-CANDIDATES}.")
+  Path subject;
+
+  @Option(
+      names = "--checkpoint",
+      paramLabel = "PATH",
+      description = "The folder that the log is about. Its files settle what the text cannot.")
+  @Nullable Path checkpoint;
+
+  @Mixin SelectionOptions selection;
+  @Mixin ReportOptions output;
+
+  ExplainCommand(Console console) {
+    this.console = console;
+  }
+
+  @Override
+  public Integer call() {
+    Report report = new Explain(console.in(), checkpoint, selection.selection()).run(subject);
+    if (output.json || output.quiet || !report.ok()) {
+      return output.print(report, console);
+    }
+    // The usual last line, "OK train.log", would contradict the diagnosis.
+    TextReport text = new TextReport(console.style());
+    output.print(
+        Stream.of(text.blocks(report.body()), text.findings(report), text.blocks(report.summary()))
+            .filter(section -> !section.isEmpty())
+            .collect(Collectors.joining("\n")),
+        console);
+    return ExitCode.OK;
+  }
+
+  static final class Codes implements Iterable<String> {
+    @Override
+    public Iterator<String> iterator() {
+      return Arrays.stream(Code.values()).map(Code::id).sorted().iterator();
+    }
+  }
 }

@@ -1,0 +1,8 @@
+package dev.zdoctor.plan.memory;
+
+/** Where a kind of model state is kept. */
+public enum Device {
+  GPU,
+  CPU,
+  NVME
+}

@@ -69,7 +69,7 @@ public enum Observation {
   private static Set<Observation> ofReadable(
       List<Source> loaded, Set<Code> errors, Coverage shapes) {
     List<Tensor> tensors = loaded.stream().flatMap(source -> source.tensors().stream()).toList();
-    if (errors.contains(Code.EMPTY_TENSOR) || tensors.isEmpty()) {
+    if (errors.contains(Code.EMPTY_TENSOR) || loaded.stream().anyMatch(Observation::isHollow)) {
       return Set.of(EMPTY);
     }
     if (tensors.stream().anyMatch(Observation::isFlatTable)) {
@@ -86,6 +86,10 @@ public enum Observation {
       seen.add(SOUND);
     }
     return seen;
+  }
+
+  private static boolean isHollow(Source source) {
+    return source.tensors().stream().allMatch(tensor -> tensor.elements() == 0);
   }
 
   private static boolean isFlatTable(Tensor tensor) {

@@ -556,7 +556,7 @@ signatures:
       ZeRO-3 fetched parameters ahead for the modules that earlier steps ran, and this step did not
       run them: a branch was skipped, or generation came between training steps. No file is at fault.
     fix: |
-      Run the same modules in every step, or turn fetching ahead off under zero_optimization:
+      Upgrade DeepSpeed, whose current releases tolerate parameters in flight. Otherwise run the same modules in every step, or turn fetching ahead off under zero_optimization:
         "stage3_prefetch_bucket_size": 0
       ZeRO-2 has no such limit, if the model fits.
 

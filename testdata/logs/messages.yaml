@@ -68,6 +68,7 @@ converter-imports:
 element-count:
   - "ValueError: consumed 60492288 numels out of 60506624 - something is wrong"
 weights-only:
+  - "Weights only load failed. WeightsUnpickler error: Unsupported operand 149"
   - "Weights only load failed. WeightsUnpickler error: Unsupported global: GLOBAL deepspeed.runtime.fp16.loss_scaler.LossScaler"
 world-size:
   - "Automatic adjustment of ZeRO's optimizer state partitioning with a new world size is not currently supported."
@@ -95,6 +96,7 @@ gpu-memory-building:
 gpu-memory-states:
   - "File \"fused_adam.py\", line 155, in step\ntorch.OutOfMemoryError: CUDA out of memory. Tried to allocate 3.74 GiB."
 gpu-memory:
+  - "File \"rope.py\", line 9, in _apply_rotary\nCUDA out of memory. Tried to allocate 2.00 GiB"
   - "Saving the full checkpoint instead, use zero_to_fp32.py to recover weights\nRuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB\nWatchdog caught collective operation timeout"
 converter-memory:
   - "Processing zero checkpoint 'out/global_step9'\nKilled"
@@ -151,3 +153,6 @@ none:
   - "Saving the full checkpoint instead, use zero_to_fp32.py to recover weights\nTraceback (most recent call last):\nKeyError: 'labels'"
   - "File \"train.py\", line 40, in main\nAttributeError: 'ModelArguments' object has no attribute 'rank'"
   - "Unable to find latest file at out/latest, if trying to load latest checkpoint please ensure this file exists"
+  - "HTTPError: 431 Request header too large"
+  - "FileNotFoundError: Directory 'images' doesn't exist"
+  - "RuntimeError: PytorchStreamReader failed locating file constants.pkl: file not found"

@@ -130,8 +130,8 @@ signatures:
     replaces: [vllm-embedding]
     cause: >-
       The saved embedding or head has another number of tokens than the model that was built to
-      load it. Usually a token, such as a pad token, was added for training. The shapes are whole,
-      so this is no partitioning fault.
+      load it. Usually a token, such as a pad token, was added for training; if other layers
+      differ too, the base model is another. The shapes are whole, so no partitioning is involved.
     fix: |
       For a full model, set vocab_size in config.json to the saved number of rows, and use the tokenizer from training. For an adapter, resize the base model before loading it:
         model.resize_token_embeddings(saved_rows)
@@ -199,8 +199,6 @@ signatures:
       - "InvalidHeaderDeserialization"
       - "MetadataIncompleteBuffer"
       - "incomplete metadata, file not fully covered"
-      - "HeaderTooSmall"
-      - "HeaderTooLarge"
     cause: >-
       A safetensors file is empty, cut short or garbled. A save or copy was interrupted, several
       nodes wrote the same file (save_on_each_node on a shared disk), or an adapter was saved under
@@ -214,18 +212,20 @@ signatures:
     when:
       - "failed finding central directory"
       - "not a ZIP archive"
-      - "PytorchStreamReader failed"
-      - "WeightsUnpickler error: Unsupported operand 0"
-      - "WeightsUnpickler error: Unsupported operand 60"
-      - "The file might be corrupted"
+      - "PytorchStreamReader failed reading"
+      - "PytorchStreamReader failed locating file data"
+      - "WeightsUnpickler error: Unsupported operand <number>"
+      - "more bytes. The file might be corrupted"
       - "serialization.py, line <number>, in load ... [Errno 22] Invalid argument"
       - "serialization.py, line <number>, in load ... EOFError"
       - "serialization.py, line <number>, in load ... invalid load key"
       - "serialization.py, line <number>, in load ... pickle data was truncated"
+    # 149 opens a sound pickle of protocol 4, which the weights_only reader lacks.
+    unless: ["Unsupported operand 149"]
     replaces: [weights-only, converter-weights-only]
     cause: >-
-      A .pt or .bin file is cut short or damaged, and PyTorch does not say which. Rarely, a sound
-      file fails like this when many ranks read it at once from a network disk.
+      A .pt or .bin file is cut short, damaged or in another format, and PyTorch does not name it.
+      Rarely, a sound file fails like this when many ranks read it at once from a network disk.
     fix: |
       Find the file, then copy it again or go back to an earlier checkpoint:
       zdoctor check CHECKPOINT --deep
@@ -319,7 +319,8 @@ signatures:
   - id: missing-tag
     fault: files
     when:
-      - "FileNotFoundError: Directory ... doesn't exist"
+      - "zero_to_fp32.py, line ... FileNotFoundError: Directory ... doesn't exist"
+      - "FileNotFoundError: Directory ... global_step<number>' doesn't exist"
       - "Can't find a valid checkpoint at"
     cause: >-
       The save that was asked for, by a tag or by the file named latest, is not there. It was
@@ -590,7 +591,7 @@ signatures:
   - id: gpu-memory-building
     fault: resources
     when:
-      - ", in _apply ... out of memory. Tried to allocate"
+      - "module.py, line <number>, in _apply ... out of memory. Tried to allocate"
       - ", in _configure_distributed_model ... out of memory"
       - ", in from_pretrained ... out of memory. Tried to allocate"
       - ", in _load_pretrained_model ... out of memory. Tried to allocate"

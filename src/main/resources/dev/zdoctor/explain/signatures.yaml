@@ -103,7 +103,7 @@ signatures:
     cause: >-
       While a ZeRO-3 model is being built, zero.Init replaces torch.Tensor(...) with a constructor
       that takes only a size. Code that passes it values fails, as SAM's pixel_mean and pixel_std
-      do. No file has been read yet.
+      do. No file is involved.
     fix: |
       Write torch.tensor, in lower case, wherever values are passed:
         mean = torch.tensor(pixel_mean, dtype=torch.float32).view(-1, 1, 1)

@@ -74,6 +74,7 @@ class LaunchCheckTest {
   @ValueSource(
       strings = {
         "distributed_type: 'NO'",
+        "distributed_type: NO",
         "distributed_type: MULTI_GPU\ndeepspeed_config:\n  zero_stage: 3",
         DEEPSPEED + "  zero3_init_flag: true",
         "{\"zero_optimization\": {\"stage\": 2}}",
@@ -120,6 +121,7 @@ class LaunchCheckTest {
         "ds.json | {\"zero_optimization\": { | not valid JSON at line 1",
         "a.yaml | a: [b | not valid YAML",
         "a.yaml | '' | neither",
+        "a.yaml | distributed_type: DEEPSPED | DEEPSPED",
         "config.json | {\"model_type\": \"llama\"} | neither",
         "ds.json | {\"zero_optimization\": {\"stage\": 4}} | not a ZeRO stage",
         "a.yaml | {distributed_type: DEEPSPEED, deepspeed_config: {deepspeed_config_file: gone}} |"

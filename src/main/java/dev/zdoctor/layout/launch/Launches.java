@@ -9,6 +9,9 @@ import java.util.Optional;
 public final class Launches {
   public static final String SWITCH = "ACCELERATE_USE_DEEPSPEED";
   private static final String CONFIG_VARIABLE = "ACCELERATE_DEEPSPEED_CONFIG_FILE";
+  // YAML may read an unquoted NO as false.
+  private static final String OTHER_TYPES =
+      "(?i)NO|false|MULTI_\\w+|FSDP|XLA|TPU?|MPS|MEGATRON_LM|\\w+_PARALLEL";
 
   private Launches() {}
 
@@ -60,8 +63,12 @@ public final class Launches {
     Setting type =
         yaml.get("distributed_type")
             .orElseThrow(() -> ConfigFile.unusable(yaml.path(), "it has no distributed_type"));
-    if (!type.value().equalsIgnoreCase("DEEPSPEED")) {
+    if (type.value().matches(OTHER_TYPES)) {
       return Optional.empty();
+    }
+    if (!type.value().equalsIgnoreCase("DEEPSPEED")) {
+      throw ConfigFile.unusable(
+          yaml.path(), "its distributed_type, " + type.value() + ", is not one of accelerate's");
     }
     Optional<Path> json =
         yaml.get("deepspeed_config.deepspeed_config_file")

@@ -71,9 +71,7 @@ class PickleTest {
 
   @Test
   void callsAreListedAndNotMade() {
-    String names =
-        String.join(
-            "\n", "(cposix", "system", ")Rc__builtin__", "getattr", "cos", "stat_result", "");
+    String names = String.join("\n", "(cposix", "system", ")Rc__builtin__", "getattr", "cos", "stat_result", "");
     Pickle pickle = read(names + "\u008c\bbuiltins\u008c\4eval\u0093t.");
     assertThat(UnsafeGlobals.among(pickle.globals()))
         .containsExactly("posix.system", "builtins.eval");

@@ -64,7 +64,7 @@ final class Draft {
     if (filled.taken().isEmpty()) {
       return filled;
     }
-    if (filled.namesInCommon() == 0) {
+    if (!filled.related()) {
       throw new Fault(
           Code.BAD_USAGE,
           "The base, " + base.location() + ", has no tensor name in common with the checkpoint.",

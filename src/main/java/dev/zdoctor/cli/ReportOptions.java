@@ -45,7 +45,7 @@ final class ReportOptions {
     print(text.unchecked(reports), console);
   }
 
-  private void print(String text, Console console) {
+  void print(String text, Console console) {
     if (!text.isEmpty()) {
       console
           .out()

@@ -26,7 +26,7 @@ final class ZipImage {
   private final List<Entry> entries = new ArrayList<>();
   private long length;
 
-  private record Entry(byte[] name, long headerOffset, FileImage.Extent data, int crc) {}
+  private record Entry(String name, long headerOffset, FileImage.Extent data, int crc) {}
 
   void add(String name, byte[] content) {
     add(
@@ -56,7 +56,7 @@ final class ZipImage {
     long headerOffset = append(header);
     FileImage.Extent extent = data.apply(length);
     extents.add(extent);
-    entries.add(new Entry(encoded, headerOffset, extent, crc));
+    entries.add(new Entry(name, headerOffset, extent, crc));
     length += size;
   }
 
@@ -65,11 +65,12 @@ final class ZipImage {
     List<FileImage.CrcSlot> slots = new ArrayList<>();
     for (Entry entry : entries) {
       long size = entry.data().end() - entry.data().offset();
-      ByteBuffer header = record(46 + entry.name().length + 28, 0x02014b50).putShort(ZIP64_VERSION);
-      describe(header, entry.crc(), entry.name().length, 28)
+      byte[] name = entry.name().getBytes(UTF_8);
+      ByteBuffer header = record(46 + name.length + 28, 0x02014b50).putShort(ZIP64_VERSION);
+      describe(header, entry.crc(), name.length, 28)
           .put(new byte[10])
           .putInt(IN_ZIP64_FIELD)
-          .put(entry.name());
+          .put(name);
       long offset =
           append(
               header

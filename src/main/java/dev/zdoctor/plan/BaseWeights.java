@@ -26,9 +26,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param taken the names that got their values from the base
  * @param witnesses frozen tensors that both have, each the checkpoint's and then the base's
+ * @param related whether the base has any of the checkpoint's names
  */
 public record BaseWeights(
-    List<Tensor> tensors, Set<String> taken, List<List<Tensor>> witnesses, int namesInCommon) {
+    List<Tensor> tensors, Set<String> taken, List<List<Tensor>> witnesses, boolean related) {
 
   /** With {@code addAbsent}, the base also supplies what the checkpoint does not even name. */
   public static BaseWeights fill(
@@ -75,7 +76,8 @@ public record BaseWeights(
         List.copyOf(byCanonical.values()),
         taken,
         witnesses,
-        (int) covered.stream().filter(offered::containsKey).count());
+        covered.stream().anyMatch(offered::containsKey)
+            || own.stream().map(Tensor::name).anyMatch(taken::contains));
   }
 
   /** Fused experts are the base's single ones end to end. */
@@ -118,6 +120,7 @@ public record BaseWeights(
                           Tensor alias = byCanonical.get(slot.name());
                           if (source != null
                               && !source.isPlaceholder()
+                              && source.role() == Tensor.Role.FROZEN
                               && (alias == null || alias.isPlaceholder())) {
                             byCanonical.put(
                                 slot.name(),

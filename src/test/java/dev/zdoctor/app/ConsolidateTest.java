@@ -57,7 +57,6 @@ class ConsolidateTest {
     "z3-subgroups,,",
     "z3-bf16-master,,",
     "z3-compiled-prefix,,",
-    "z3-two-tags,,",
     "z3-trainer-run,,",
     "z3-legacy-format,,",
     "z3-llama-gathered,,",

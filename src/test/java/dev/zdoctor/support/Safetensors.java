@@ -27,6 +27,10 @@ public final class Safetensors {
       return ByteBuffer.wrap(HexFormat.of().parseHex(hex)).order(LITTLE_ENDIAN);
     }
 
+    public Entry zeroed() {
+      return new Entry(dtype, shape, "0".repeat(hex.length()));
+    }
+
     public float[] floats() {
       float[] values = new float[hex.length() / 8];
       bytes().asFloatBuffer().get(values);

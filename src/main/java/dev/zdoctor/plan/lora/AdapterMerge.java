@@ -13,7 +13,7 @@ import dev.zdoctor.model.LowRankUpdate;
 import dev.zdoctor.model.Recipe;
 import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Tensor;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -88,54 +88,75 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
         .replacements()
         .forEach(
             whole ->
-                tensors.putIfAbsent(
-                    PeftModel.baseName(whole.name()),
-                    whole.named(PeftModel.baseName(whole.name()))));
+                tensors.computeIfAbsent(
+                    PeftModel.baseName(whole.name()), name -> placeholder(name, whole.shape())));
     return List.copyOf(tensors.values());
   }
 
-  /** The base must have values for all that {@link #withNeeds} lists. */
+  /**
+   * The base must have values for all that {@link #withNeeds} lists and the adapter does not
+   * replace.
+   */
   public Merged into(List<Tensor> base) {
-    Map<String, Tensor> before = byName(base);
-    Map<String, Tensor> after = new LinkedHashMap<>(before);
-    Set<String> changed = new HashSet<>();
-    for (Tensor whole : adapter.replacements()) {
-      String name = PeftModel.baseName(whole.name());
-      Tensor old = before.get(name);
-      if (old == null
-          || !(old.recipe().equals(whole.recipe()) || (old.isAlias() && whole.isAlias()))) {
-        after.put(name, whole.named(name));
-        changed.add(name);
+    Map<String, Tensor> tensors = byName(base);
+    Map<String, String> ties = new HashMap<>();
+    for (Tensor tensor : base) {
+      if (tensor.recipe() instanceof Recipe.Alias alias) {
+        ties.put(tensor.name(), alias.original().name());
       }
     }
+    // PEFT loads these into the base's own parameter, so they reach every name of a tie.
+    adapter.replacements().stream()
+        .filter(whole -> !isSavedModule(whole))
+        .forEach(
+            whole -> {
+              String name =
+                  ties.getOrDefault(
+                      PeftModel.baseName(whole.name()), PeftModel.baseName(whole.name()));
+              tensors.put(
+                  name,
+                  (whole.recipe() instanceof Recipe.Alias alias ? alias.original() : whole)
+                      .named(name));
+            });
+    ties.forEach(
+        (alias, original) ->
+            tensors.put(alias, requireNonNull(tensors.get(original)).aliasedAs(alias)));
+
+    // These belong to one module, so in training they did not reach the other side of a tie.
+    Map<String, Tensor> own = new LinkedHashMap<>();
+    adapter.replacements().stream()
+        .filter(this::isSavedModule)
+        .forEach(
+            whole ->
+                own.put(
+                    PeftModel.baseName(whole.name()),
+                    whole.named(PeftModel.baseName(whole.name()))));
     adapter
         .modules()
         .forEach(
             (module, factors) -> {
-              after.put(
+              own.put(
                   module + ".weight",
-                  weight(module, factors, requireNonNull(after.get(module + ".weight"))));
-              changed.add(module + ".weight");
+                  weight(module, factors, requireNonNull(tensors.get(module + ".weight"))));
               factors
                   .bias()
                   .ifPresent(
                       bias ->
-                          after.put(
+                          own.put(
                               module + ".bias",
-                              bias(module, bias, requireNonNull(after.get(module + ".bias")))));
+                              bias(module, bias, requireNonNull(tensors.get(module + ".bias")))));
             });
-    // In training, a change to one name of a tied weight did not reach the other.
-    boolean untied = false;
-    for (Tensor tensor : base) {
-      if (tensor.recipe() instanceof Recipe.Alias alias
-          && (changed.contains(tensor.name()) || changed.contains(alias.original().name()))) {
-        untied = true;
-        if (!changed.contains(tensor.name())) {
-          after.put(tensor.name(), alias.original().named(tensor.name()));
-        }
-      }
-    }
-    return new Merged(List.copyOf(after.values()), untied);
+    ties.entrySet()
+        .removeIf(tie -> !own.containsKey(tie.getKey()) && !own.containsKey(tie.getValue()));
+    ties.forEach(
+        (alias, original) ->
+            tensors.put(alias, requireNonNull(tensors.get(original)).named(alias)));
+    tensors.putAll(own);
+    return new Merged(List.copyOf(tensors.values()), !ties.isEmpty());
+  }
+
+  private boolean isSavedModule(Tensor whole) {
+    return config.modulesToSave().stream().anyMatch(module -> whole.name().contains(module + "."));
   }
 
   private Tensor weight(String module, Adapter.Factors factors, Tensor base) {

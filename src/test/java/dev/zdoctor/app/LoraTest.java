@@ -1,0 +1,288 @@
+package dev.zdoctor.app;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.engine.Engines;
+import dev.zdoctor.engine.JavaOperations;
+import dev.zdoctor.engine.Operations;
+import dev.zdoctor.engine.Processor;
+import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.format.OutputFormats;
+import dev.zdoctor.format.Sink;
+import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.Selection;
+import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.stream.Destination;
+import dev.zdoctor.stream.Progress;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.stream.Tuning;
+import dev.zdoctor.support.Safetensors;
+import dev.zdoctor.support.Samples;
+import dev.zdoctor.support.Zdoctor;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.assertj.core.data.Offset;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The recorded cases were trained by DeepSpeed, and saved and merged by PEFT. */
+class LoraTest {
+  @TempDir static Path cases;
+  @TempDir Path folder;
+
+  @BeforeAll
+  static void unpack() {
+    Samples.unpack("lora.tar.gz", cases);
+  }
+
+  private static void assertMerged(Path output, Path expected) {
+    Map<String, Safetensors.Entry> actual = Safetensors.read(output);
+    Map<String, Safetensors.Entry> wanted = Safetensors.read(expected);
+    assertThat(actual.keySet()).isEqualTo(wanted.keySet());
+    wanted.forEach(
+        (name, entry) ->
+            assertThat(actual.get(name).floats())
+                .as(name)
+                .containsExactly(entry.floats(), Offset.offset(1e-6f)));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "patterns",
+        "dora",
+        "conv1d",
+        "conv1d-dora",
+        "biases",
+        "tied-head-saved",
+        "tied-embedding",
+        "tied-embedding-saved",
+        "tied-both-saved",
+        "pissa"
+      })
+  void theRescuedAdapterIsTheOneThatPeftSaves(String name) {
+    assertThat(
+            Zdoctor.json("consolidate", cases.resolve(name + "/ckpt"), folder)
+                .succeeds()
+                .warnings())
+        .isEmpty();
+    assertThat(Safetensors.read(folder))
+        .isEqualTo(Safetensors.read(cases.resolve(name + "/adapter.safetensors")));
+    assertThat(Zdoctor.json("check", folder, "--deep").succeeds().warnings()).isEmpty();
+    Zdoctor.json("diff", cases.resolve(name + "/ckpt"), folder).succeeds();
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "patterns",
+        "dora",
+        "conv1d",
+        "conv1d-dora",
+        "biases",
+        "tied-head-saved",
+        "tied-head-adapted",
+        "tied-embedding",
+        "tied-embedding-saved",
+        "tied-both-saved",
+        "named-and-extra"
+      })
+  void theMergeIsPeftsFromTheShardsAndFromTheAdapterFolder(String name) {
+    Path sample = cases.resolve(name);
+    Zdoctor.json("consolidate", sample.resolve("ckpt"), folder.resolve("adapter")).succeeds();
+    for (Path source :
+        List.of(
+            sample.resolve("ckpt"),
+            folder.resolve(name.startsWith("named") ? "adapter/policy" : "adapter"))) {
+      Zdoctor.json(
+              "consolidate",
+              source,
+              folder.resolve("out"),
+              "--merge-lora",
+              "--base",
+              sample.resolve("base"),
+              "--force")
+          .succeeds();
+      assertMerged(folder.resolve("out"), sample.resolve("merged.safetensors"));
+      assertThat(folder.resolve("out/adapter_config.json")).doesNotExist();
+      if (name.startsWith("tied")) {
+        assertThat(folder.resolve("out/config.json"))
+            .content()
+            .contains("\"tie_word_embeddings\": false");
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"dora, 24", "dora, 104", "conv1d-dora, 40", "patterns, 8", "biases, 56"})
+  void blocksThatCutRowsMergeAlikeOnTheEngineAndItsTwin(String name, int blockBytes) {
+    Path sample = cases.resolve(name);
+    Checkpoint checkpoint = Checkpoint.at(sample.resolve("ckpt"), Selection.DEFAULT);
+    Product product =
+        new Assembly(false, false, sample.resolve("base"), true, null)
+            .of(Subject.of(checkpoint), checkpoint.main(), DType.F32, Report.on(folder))
+            .orElseThrow();
+    OutputFormat format = OutputFormats.DEFAULT;
+    for (Operations operations :
+        List.of(new JavaOperations(), Engines.start(Processor.CPU).operations())) {
+      Path file = folder.resolve(operations.getClass().getSimpleName() + ".safetensors");
+      try (Streamer streamer =
+          new Streamer(operations, new Tuning(2, Sink.ALIGNMENT, blockBytes), Progress.NONE)) {
+        streamer.write(List.of(new Destination(file, format, format.image(product.outputs()))));
+        assertThat(streamer.verify(List.of())).isEmpty();
+      }
+      assertMerged(file, sample.resolve("merged.safetensors"));
+    }
+  }
+
+  @Test
+  void aNamedAdapterGetsItsFolderAndKeepsOtherTrainedTensors() {
+    Zdoctor.json("consolidate", cases.resolve("named-and-extra/ckpt"), folder).succeeds();
+    assertThat(Safetensors.read(folder.resolve("policy")))
+        .containsAllEntriesOf(
+            Safetensors.read(cases.resolve("named-and-extra/adapter.safetensors")))
+        .containsKey("base_model.model.model.norm.weight");
+    assertThat(folder.resolve("policy/adapter_config.json")).exists();
+  }
+
+  @Test
+  void theSavedOrientationFlagDoesNotDecideASquareWeight() throws IOException {
+    Path sample = Samples.copy(cases.resolve("conv1d"), folder.resolve("case"));
+    Samples.replace(
+        sample.resolve("ckpt/adapter_config.json"),
+        "\"fan_in_fan_out\": true",
+        "\"fan_in_fan_out\": false");
+    Zdoctor.json(
+            "consolidate",
+            sample.resolve("ckpt"),
+            folder.resolve("out"),
+            "--merge-lora",
+            "--base",
+            sample.resolve("base"))
+        .succeeds();
+    assertMerged(folder.resolve("out"), sample.resolve("merged.safetensors"));
+  }
+
+  @Test
+  void whatCannotBeMergedExactlyIsRefusedByName() throws IOException {
+    Path out = folder.resolve("out");
+    assertThat(
+            Zdoctor.json(
+                    "consolidate",
+                    cases.resolve("pissa/ckpt"),
+                    out,
+                    "--merge-lora",
+                    "--base",
+                    cases.resolve("pissa/base"))
+                .ends(2, "unsupported-layout")
+                .out())
+        .contains("initialised with pissa");
+    assertThat(
+            Zdoctor.json("consolidate", cases.resolve("patterns/ckpt"), out, "--merge-lora")
+                .ends(1, "frozen-not-saved")
+                .out())
+        .contains("--base");
+    Path checkpoint = Samples.copy(cases.resolve("dora/ckpt"), folder.resolve("ckpt"));
+    Samples.replace(
+        checkpoint.resolve("adapter_config.json"),
+        "\"alora_invocation_tokens\": null",
+        "\"alora_invocation_tokens\": [1]");
+    assertThat(
+            Zdoctor.json("consolidate", checkpoint, out, "--merge-lora")
+                .ends(2, "unsupported-layout")
+                .out())
+        .contains("aLoRA");
+    assertThat(out).doesNotExist();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "\"r\": 2|\"r\": 4|shape-mismatch",
+        "\"use_dora\": false|\"use_dora\": true|missing-tensor",
+        "\"q_proj\"|\"k_proj\"|unexpected-tensor",
+        "\"r\": 2|\"r\": \"2\"|bad-config"
+      })
+  void anAdapterIsHeldAgainstItsConfig(String text, String replacement, String code)
+      throws IOException {
+    Zdoctor.json("consolidate", cases.resolve("patterns/ckpt"), folder).succeeds();
+    Samples.replace(folder.resolve("adapter_config.json"), text, replacement);
+    Zdoctor.json("check", folder).ends(1, code);
+  }
+
+  @Test
+  void anAdapterThatNeverLearnedIsFlagged() throws IOException {
+    Zdoctor.json("consolidate", cases.resolve("patterns/ckpt"), folder).succeeds();
+    Map<String, Safetensors.Entry> tensors = Safetensors.read(folder);
+    tensors.replaceAll((name, entry) -> name.contains("lora_B") ? entry.zeroed() : entry);
+    Safetensors.write(folder.resolve("adapter_model.safetensors"), tensors);
+    Zdoctor.json("check", folder, "--deep").ends(1, "all-zero");
+  }
+
+  @Test
+  void anEmptyAdapterIsRebuiltInPlace() {
+    Path checkpoint = Samples.copy("z3-lora", folder.resolve("ckpt"));
+    assertThat(Zdoctor.json("check", checkpoint).ends(1, "empty-tensor").out())
+        .contains("still have the weights");
+    Zdoctor.json("repair", checkpoint, "--dtype", "fp32").succeeds();
+    assertThat(Safetensors.read(checkpoint))
+        .isEqualTo(Safetensors.read(Samples.expected("z3-lora-adapter")));
+  }
+
+  @Test
+  void anAdapterSavedUnderItsNamesInMemoryIsRenamed() throws IOException {
+    Zdoctor.json("consolidate", cases.resolve("patterns/ckpt"), folder).succeeds();
+    Map<String, Safetensors.Entry> sound = Safetensors.read(folder);
+    Safetensors.write(
+        folder.resolve("adapter_model.safetensors"),
+        sound.keySet().stream()
+            .collect(
+                Collectors.toMap(name -> name.replace(".weight", ".default.weight"), sound::get)));
+    Zdoctor.json("check", folder).ends(1, "wrapped-names");
+    Zdoctor.json("repair", folder).succeeds();
+    assertThat(Safetensors.read(folder)).isEqualTo(sound);
+  }
+
+  @Test
+  void aBaseSuppliesFrozenWeightsAndIsReportedAsUnverified() {
+    assertThat(
+            Zdoctor.json(
+                    "consolidate",
+                    Samples.path("z3-frozen-excluded"),
+                    folder,
+                    "--base",
+                    Samples.path("z3-frozen-excluded-base"))
+                .succeeds()
+                .warnings())
+        .containsExactly("base-unverified");
+    assertThat(Safetensors.read(folder))
+        .isEqualTo(Safetensors.read(Samples.expected("z3-frozen-excluded")));
+  }
+
+  @Test
+  void frozenWeightsInTheShardsWinOverTheBase() throws IOException {
+    Path base = Samples.copy("z3-lora-base", folder.resolve("base"));
+    Map<String, Safetensors.Entry> tensors = Safetensors.read(base);
+    tensors.replaceAll((name, entry) -> entry.zeroed());
+    Safetensors.write(base.resolve("model.safetensors"), tensors);
+    Zdoctor.json(
+            "consolidate",
+            Samples.path("z3-lora"),
+            folder.resolve("out"),
+            "--merge-lora",
+            "--base",
+            base)
+        .succeeds();
+    assertMerged(folder.resolve("out"), Samples.expected("z3-lora-merged"));
+  }
+}

@@ -4,8 +4,8 @@ import dev.zdoctor.check.Checks;
 import dev.zdoctor.check.Rescue;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.format.Disk;
+import dev.zdoctor.format.Leftovers;
 import dev.zdoctor.format.OutputFormat;
-import dev.zdoctor.format.Staging;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.Run;
 import dev.zdoctor.layout.Selection;
@@ -16,6 +16,7 @@ import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Shell;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.Part;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -29,7 +30,8 @@ public record Consolidate(
     DType dtype,
     OutputFormat format,
     long maxShardBytes,
-    boolean force) {
+    boolean force,
+    Part part) {
 
   public Report run(Path path, @Nullable Path out) {
     return Guard.report(
@@ -61,14 +63,37 @@ public record Consolidate(
                           finding -> finding.isError() && finding.code().kind() != Code.Kind.FLAWED)
                       .forEach(finding -> report.add(finding.softened())));
     }
-    Path target = out == null ? checkpoint.standardOutput() : out;
-    Staging.finishEarlierRun(OutputPlace.isOneFile(target) ? Disk.parent(target) : target);
-    Delivery delivery =
-        new OutputPlace(checkpoint, target, force).prepare(product, format, maxShardBytes, report);
-    if (ModelWriter.write(product, delivery, worksite, report)) {
-      Summary.ofWriting(product, delivery, report);
-    } else {
-      refuse(checkpoint, report);
+    write(checkpoint, product, out == null ? checkpoint.standardOutput() : out, worksite, report);
+  }
+
+  private void write(
+      Checkpoint checkpoint, Product product, Path out, Worksite worksite, Report.Builder report) {
+    Leftovers.finishSwap(OutputPlace.isOneFile(out) ? Disk.parent(out) : out);
+    OutputPlace place = new OutputPlace(checkpoint, out, force);
+    Delivery delivery = place.prepare(product, format, maxShardBytes, report);
+    ModelWriter writer = new ModelWriter(product, delivery, part, report);
+    report.fact("published", false);
+    if (part.share(delivery.shards()).isEmpty()) {
+      report.conclude(
+          "Part "
+              + part
+              + " has nothing to write: the output has only "
+              + Words.count(delivery.shards().size(), "shard")
+              + ". A smaller --max-shard-size would give more.");
+      return;
+    }
+    if (part.count() > 1 && !force && writer.isPublished()) {
+      report
+          .fact("published", true)
+          .conclude("Another part has already published this model in " + out + ".");
+      return;
+    }
+    place.requireFree(delivery, product);
+    switch (writer.write(worksite)) {
+      case PUBLISHED -> Summary.ofWriting(product, delivery, report.fact("published", true));
+      case REFUSED -> refuse(checkpoint, report);
+      case LEFT_TO_OTHERS ->
+          report.unchecked("the checksums and values (the part that publishes checks them)");
     }
   }
 

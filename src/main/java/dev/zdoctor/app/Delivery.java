@@ -48,7 +48,7 @@ record Delivery(
     Delivery fresh =
         new Delivery(
             folder,
-            product.parts().stream().map(part -> part.plan(format, maxShardBytes)).toList(),
+            product.units().stream().map(unit -> unit.plan(format, maxShardBytes)).toList(),
             format,
             companions,
             List.of(),

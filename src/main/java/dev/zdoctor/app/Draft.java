@@ -36,7 +36,7 @@ final class Draft {
   private final DType dtype;
   private final List<Source> inputs = new ArrayList<>();
   private final List<Path> homes;
-  private final List<Product.Part> parts = new ArrayList<>();
+  private final List<Product.Unit> units = new ArrayList<>();
   private final Map<String, Companion> companions = new LinkedHashMap<>();
   private final List<Function<Streamer, List<Finding>>> proofs = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
@@ -122,8 +122,8 @@ final class Draft {
   }
 
   void addModel(List<Tensor> tensors, @Nullable ModelConfig config) {
-    parts.add(
-        new Product.Part(
+    units.add(
+        new Product.Unit(
             null, Precision.apply(tensors, dtype, LoaderNames.pinnedToFp32(config, dtype))));
     if (config != null) {
       homes.add(Disk.parent(config.file()));
@@ -134,7 +134,7 @@ final class Draft {
   }
 
   void addAdapter(String name, List<Tensor> tensors) {
-    parts.add(new Product.Part(name, Precision.apply(tensors, dtype, pinned -> false)));
+    units.add(new Product.Unit(name, Precision.apply(tensors, dtype, pinned -> false)));
     Peft.configFile(subject.checkpoint(), name)
         .ifPresent(
             file ->
@@ -145,6 +145,6 @@ final class Draft {
   Product finish() {
     CompanionFiles.in(homes, subject.config() == null ? null : subject.config().file())
         .forEach((name, file) -> companions.put(name, new Companion.Copied(file)));
-    return new Product(inputs, parts, dtype, companions, proofs, notes);
+    return new Product(inputs, units, dtype, companions, proofs, notes);
   }
 }

@@ -11,83 +11,178 @@ import dev.zdoctor.layout.Exports;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.InputFile;
 import dev.zdoctor.model.Output;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Storage;
+import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.OutputPlan;
+import dev.zdoctor.plan.Part;
 import dev.zdoctor.stream.Destination;
+import dev.zdoctor.stream.Receipt;
 import dev.zdoctor.stream.Streamer;
+import java.io.ByteArrayInputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Streams a product into its folder, and publishes it only once it is verified. */
+/**
+ * Streams a product, or one part of it, into its folder. Whoever finds every shard finished
+ * verifies the whole and publishes it.
+ */
 final class ModelWriter {
-  private ModelWriter() {}
+  private final Product product;
+  private final Delivery delivery;
+  private final Part part;
+  private final Report.Builder report;
+  private final Fingerprint fingerprint;
 
-  /** Returns whether it was published. If not, the report says why and the folder is as it was. */
-  static boolean write(
-      Product product, Delivery delivery, Worksite worksite, Report.Builder report) {
-    List<OutputPlan.Shard> shards = delivery.shards();
-    List<FileImage> images =
-        shards.stream().map(shard -> delivery.format().image(shard.outputs())).toList();
-    Disk.requireSpace(delivery.folder(), images.stream().mapToLong(FileImage::length).sum());
+  enum Outcome {
+    PUBLISHED,
+    /** The report says why, and the folder is as it was. */
+    REFUSED,
+    /** This part's work is done, and another will publish. */
+    LEFT_TO_OTHERS
+  }
+
+  ModelWriter(Product product, Delivery delivery, Part part, Report.Builder report) {
+    this.product = product;
+    this.delivery = delivery;
+    this.part = part;
+    this.report = report;
+    this.fingerprint = Fingerprint.of(product, delivery);
+  }
+
+  /**
+   * Whether the folder's index shows that this very output is there, as when a part starts after
+   * the last one has ended.
+   */
+  boolean isPublished() {
+    Path index = delivery.folder().resolve(Delivery.entry(delivery.plans().get(0)));
+    return fingerprint.identifiesOutput()
+        && Words.name(index).endsWith(WeightsIndex.SUFFIX)
+        && Exports.read(index, Source.Kind.EXPORT).readable()
+        && WeightsIndex.read(index).fingerprint().equals(fingerprint.content());
+  }
+
+  Outcome write(Worksite worksite) {
+    boolean alone = part.count() == 1;
+    List<String> all = delivery.shards().stream().map(OutputPlan.Shard::name).toList();
     try (Streamer streamer = worksite.streamer(report);
-        Staging staging = Staging.in(delivery.folder())) {
-      List<Finding> disproved =
-          product.proofs().stream().flatMap(proof -> proof.apply(streamer).stream()).toList();
-      if (!disproved.isEmpty()) {
-        report.addAll(disproved);
-        return false;
+        Staging staging = Staging.in(delivery.folder(), fingerprint.job(), !alone)) {
+      // A part leaves these comparisons, which read the whole model, to the one that publishes.
+      if (alone && !proved(streamer)) {
+        return Outcome.REFUSED;
       }
-      delivery.companions().forEach((name, companion) -> companion.writeTo(staging.path(name)));
-      Map<String, Scan> scans =
-          streamer.write(
-              IntStream.range(0, images.size())
-                  .mapToObj(
-                      index ->
-                          new Destination(
-                              staging.path(shards.get(index).name()),
-                              delivery.format(),
-                              images.get(index)))
-                  .toList());
-
-      List<Finding> refusals = new ArrayList<>(Integrity.ofWhatWasRead(streamer, product.inputs()));
-      if (refusals.isEmpty()) {
-        Values.overflow(product.outputs(), scans).ifPresent(refusals::add);
+      writeShare(staging, new HashSet<>(staging.unfinished(all)), streamer);
+      List<String> open = staging.wasClaimed() ? List.of() : staging.unfinished(all);
+      if (!open.isEmpty() || !staging.claimForPublishing()) {
+        report.conclude(
+            "Part "
+                + part
+                + " is done. "
+                + (open.isEmpty()
+                    ? "Another part is publishing the model."
+                    : Words.count(open.size(), "shard", "is", "are")
+                        + " still to come; nothing loads until the last part has verified and"
+                        + " published them all."));
+        return Outcome.LEFT_TO_OTHERS;
       }
-      if (!refusals.isEmpty()) {
-        report.addAll(refusals);
-        return false;
+      if (!(alone || proved(streamer)) || !verified(staging, all, streamer)) {
+        return Outcome.REFUSED;
       }
-      report.addAll(
-          Values.judge(
-              product.outputs().stream().map(Output::tensor).toList(),
-              scans,
-              product.main().location()));
-      product.inputs().forEach(input -> report.unchecked(Integrity.unchecked(input)));
-
-      for (OutputPlan plan : delivery.plans()) {
-        Path entry = staging.path(Delivery.entry(plan));
-        if (plan.sharded()) {
-          new Companion.Made(
-                  new WeightsIndex(plan.fileByTensor(), plan.bytes())::toJson, Optional.empty())
-              .writeTo(entry);
-        }
-        requireAsPlanned(Exports.read(entry, Source.Kind.EXPORT), plan, delivery.folder());
-      }
-      staging.publish(delivery.names(), delivery.displaced(), delivery.keepIn());
-      return true;
+      publish(staging);
+      return Outcome.PUBLISHED;
     }
   }
 
+  private boolean proved(Streamer streamer) {
+    List<Finding> disproved =
+        product.proofs().stream().flatMap(proof -> proof.apply(streamer).stream()).toList();
+    report.addAll(disproved);
+    return disproved.isEmpty();
+  }
+
+  private void writeShare(Staging staging, Set<String> unfinished, Streamer streamer) {
+    List<OutputPlan.Shard> share = part.share(delivery.shards());
+    List<OutputPlan.Shard> due =
+        share.stream().filter(shard -> unfinished.contains(shard.name())).toList();
+    report.fact("shards_written", due.size()).fact("shards_kept", share.size() - due.size());
+    if (due.size() < share.size()) {
+      report.conclude(
+          "Kept "
+              + Words.count(share.size() - due.size(), "shard")
+              + " that an earlier run had finished.");
+    }
+    List<Path> files = staging.growing(due.stream().map(OutputPlan.Shard::name).toList());
+    List<FileImage> images =
+        due.stream().map(shard -> delivery.format().image(shard.outputs())).toList();
+    Disk.requireSpace(delivery.folder(), images.stream().mapToLong(FileImage::length).sum());
+    Map<Storage, Integer> numbers = new HashMap<>();
+    List<Storage> storages = product.storages();
+    IntStream.range(0, storages.size())
+        .forEach(number -> numbers.put(storages.get(number), number));
+    streamer.write(
+        IntStream.range(0, due.size())
+            .mapToObj(
+                index ->
+                    new Destination(
+                        files.get(index),
+                        delivery.format(),
+                        images.get(index),
+                        receipt -> staging.finish(due.get(index).name(), receipt.encode(numbers))))
+            .toList());
+    product.inputs().forEach(input -> input.files().forEach(InputFile::requireUnchanged));
+  }
+
+  private boolean verified(Staging staging, List<String> shards, Streamer streamer) {
+    List<Storage> storages = product.storages();
+    Map<String, Scan> scans = new HashMap<>();
+    for (String shard : shards) {
+      Receipt receipt = Receipt.read(staging.receipt(shard), storages);
+      streamer.credit(receipt);
+      receipt.scans().forEach((name, scan) -> scans.merge(name, scan, Scan::plus));
+    }
+    List<Finding> refusals = new ArrayList<>(Integrity.ofWhatWasRead(streamer, product.inputs()));
+    if (refusals.isEmpty()) {
+      Values.overflow(product.outputs(), scans).ifPresent(refusals::add);
+    }
+    report.addAll(
+        refusals.isEmpty()
+            ? Values.judge(
+                product.outputs().stream().map(Output::tensor).toList(),
+                scans,
+                product.main().location())
+            : refusals);
+    product.inputs().forEach(input -> report.unchecked(Integrity.unchecked(input)));
+    return refusals.isEmpty();
+  }
+
+  private void publish(Staging staging) {
+    delivery.companions().forEach((name, companion) -> companion.writeTo(staging.path(name)));
+    for (OutputPlan plan : delivery.plans()) {
+      Path entry = staging.path(Delivery.entry(plan));
+      if (plan.sharded()) {
+        Disk.write(
+            entry,
+            new ByteArrayInputStream(
+                new WeightsIndex(plan.fileByTensor(), plan.bytes(), fingerprint.content())
+                    .toJson()));
+      }
+      requireAsPlanned(Exports.read(entry, Source.Kind.EXPORT), plan);
+    }
+    staging.publish(delivery.names(), delivery.displaced(), delivery.keepIn());
+  }
+
   /** The plan was held against the config, so an output that reads back as the plan fits it too. */
-  private static void requireAsPlanned(Source written, OutputPlan plan, Path folder) {
+  private void requireAsPlanned(Source written, OutputPlan plan) {
     Set<List<Object>> found =
         written.tensors().stream()
             .map(tensor -> List.<Object>of(tensor.name(), tensor.dtype(), tensor.shape()))
@@ -104,7 +199,7 @@ final class ModelWriter {
               .orElse("Its tensors are not the planned ones.");
       throw new Fault(
           Code.IO_ERROR,
-          "The output in " + folder + " did not read back as it was written. " + detail,
+          "The output in " + delivery.folder() + " did not read back as it was written. " + detail,
           "Keep the shards, and try an output folder on another disk.");
     }
   }

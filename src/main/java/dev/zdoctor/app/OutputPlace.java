@@ -31,8 +31,22 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
 
   Delivery prepare(
       Product product, OutputFormat format, long maxShardBytes, Report.Builder report) {
-    Delivery delivery =
-        isOneFile(out) ? oneFile(product, format) : folder(product, format, maxShardBytes, report);
+    Source shards = checkpoint.shards();
+    if (shards != null
+        && !Disk.same(shards.location(), checkpoint.folder())
+        && out.toAbsolutePath()
+            .normalize()
+            .startsWith(shards.location().toAbsolutePath().normalize())) {
+      report.conclude(
+          "The output is inside " + shards.name() + ". Move it out before you delete that folder.");
+    }
+    return isOneFile(out)
+        ? oneFile(product, format)
+        : folder(product, format, maxShardBytes, report);
+  }
+
+  /** Throws a fault if the delivery would replace what it may not. */
+  void requireFree(Delivery delivery, Product product) {
     List<Path> inputs =
         Stream.of(checkpoint.sources(), product.inputs())
             .flatMap(List::stream)
@@ -60,20 +74,10 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
           "would be replaced",
           "Name another output, or add --force to replace the model that is there.");
     }
-    Source shards = checkpoint.shards();
-    if (shards != null
-        && !Disk.same(shards.location(), checkpoint.folder())
-        && out.toAbsolutePath()
-            .normalize()
-            .startsWith(shards.location().toAbsolutePath().normalize())) {
-      report.conclude(
-          "The output is inside " + shards.name() + ". Move it out before you delete that folder.");
-    }
-    return delivery;
   }
 
   private Delivery oneFile(Product product, OutputFormat format) {
-    if (product.parts().size() > 1) {
+    if (product.units().size() > 1) {
       throw new Fault(
           Code.BAD_USAGE,
           "The checkpoint has several adapters, which cannot share one file.",

@@ -6,6 +6,7 @@ import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Output;
 import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Storage;
 import dev.zdoctor.plan.OutputPlan;
 import dev.zdoctor.stream.Streamer;
 import java.util.List;
@@ -23,14 +24,14 @@ import org.jspecify.annotations.Nullable;
  */
 record Product(
     List<Source> inputs,
-    List<Part> parts,
+    List<Unit> units,
     DType dtype,
     Map<String, Companion> companions,
     List<Function<Streamer, List<Finding>>> proofs,
     List<String> notes) {
 
   /** The tensors of the model, or of one named adapter. */
-  record Part(@Nullable String adapter, List<Output> outputs) {
+  record Unit(@Nullable String adapter, List<Output> outputs) {
 
     /** PEFT does not read sharded adapters. */
     OutputPlan plan(OutputFormat format, long maxShardBytes) {
@@ -45,10 +46,14 @@ record Product(
   }
 
   List<Output> outputs() {
-    return parts.stream().flatMap(part -> part.outputs().stream()).toList();
+    return units.stream().flatMap(unit -> unit.outputs().stream()).toList();
+  }
+
+  List<Storage> storages() {
+    return inputs.stream().flatMap(input -> input.storages().stream()).toList();
   }
 
   boolean isAdapter() {
-    return parts.get(0).adapter() != null;
+    return units.get(0).adapter() != null;
   }
 }

@@ -3,6 +3,7 @@ package dev.zdoctor.app;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.format.Disk;
+import dev.zdoctor.format.Leftovers;
 import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.format.Staging;
 import dev.zdoctor.layout.Checkpoint;
@@ -17,6 +18,7 @@ import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Training;
 import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.Part;
 import dev.zdoctor.stream.Streamer;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -63,13 +65,13 @@ public record Repair(
   }
 
   private void repair(Path folder, Path asked, Worksite worksite, Report.Builder report) {
-    if (dryRun && Staging.isUnfinished(folder)) {
+    if (dryRun && Leftovers.hasUnfinishedSwap(folder)) {
       report.conclude(
           "An earlier repair was stopped while it renamed its files. Repairing would finish that"
               + " first.");
       return;
     }
-    if (Staging.finishEarlierRun(folder)) {
+    if (Leftovers.finishSwap(folder)) {
       report.show(
           new Block.Paragraph(
               "Finished an earlier repair, which was stopped while it renamed its files."));
@@ -118,7 +120,7 @@ public record Repair(
     Path backup = freshBackup(folder);
     describe(List.of(), cure.files(), backup, report);
     if (!dryRun) {
-      try (Staging staging = Staging.in(folder)) {
+      try (Staging staging = Staging.in(folder, "aside", false)) {
         staging.publish(List.of(), cure.files(), backup);
       }
       report.fact("changed", true);
@@ -180,7 +182,8 @@ public record Repair(
                   + ", in "
                   + chosen.label()
                   + ". Nothing was changed.");
-    } else if (ModelWriter.write(product, delivery, worksite, report)) {
+    } else if (new ModelWriter(product, delivery, Part.WHOLE, report).write(worksite)
+        == ModelWriter.Outcome.PUBLISHED) {
       describe(delivery.names(), displaced, backup, report);
       report.fact("changed", true);
       Summary.ofWriting(product, delivery, report);

@@ -5,6 +5,7 @@ import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Weights;
+import dev.zdoctor.plan.Part;
 import dev.zdoctor.report.Style;
 import java.nio.file.Path;
 import java.util.List;
@@ -71,6 +72,7 @@ public final class Commands {
             CheckCommand.Purpose.class,
             converter(text -> Arguments.choice(text, CheckCommand.Purpose.INFERENCE)))
         .registerConverter(OutputFormat.class, converter(OutputFormats::named))
+        .registerConverter(Part.class, converter(text -> Part.parse(text, console.environment())))
         .registerConverter(Path.class, converter(Arguments::path));
   }
 

@@ -7,6 +7,7 @@ import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.plan.Part;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -83,6 +84,13 @@ final class ConsolidateCommand implements Callable<Integer> {
       description = "The adapter to merge, where there are several.")
   @Nullable String adapter;
 
+  @Option(
+      names = "--part",
+      paramLabel = "I/N",
+      description =
+          "Write part I of N, from 1, or the part that slurm gives. The last to finish publishes.")
+  Part part = Part.WHOLE;
+
   @Option(names = "--force", description = "Replace a model that is in OUT.")
   boolean force;
 
@@ -124,7 +132,8 @@ final class ConsolidateCommand implements Callable<Integer> {
             dtype,
             format(),
             maxShardSize.bytes(),
-            force);
+            force,
+            part);
     return output.print(consolidate.run(path, out), console);
   }
 

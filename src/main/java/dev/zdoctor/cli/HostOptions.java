@@ -2,8 +2,12 @@ package dev.zdoctor.cli;
 
 import dev.zdoctor.app.Host;
 import dev.zdoctor.engine.Processor;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
 import dev.zdoctor.stream.Progress;
 import dev.zdoctor.stream.Tuning;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options of commands that read tensor data. */
@@ -11,11 +15,33 @@ final class HostOptions {
   @Option(names = "--device", paramLabel = "DEVICE", description = "cpu (default), cuda or cuda:N.")
   Processor processor = Processor.CPU;
 
+  @Option(
+      names = "--libtorch",
+      paramLabel = "DIR",
+      description =
+          "A libtorch, torch package or Python environment to compute with. Default for cuda: the"
+              + " active environment.")
+  @Nullable Path libtorch;
+
+  @Option(
+      names = "--threads",
+      paramLabel = "N",
+      description = "Threads that read and write. Default: from the cores and memory at hand.")
+  @Nullable Integer threads;
+
   Host host(Console console, ReportOptions output) {
+    if (threads != null && (threads < 1 || threads > Tuning.MOST_THREADS)) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "--threads takes a number from 1 to " + Tuning.MOST_THREADS + ".",
+          "Leave it out for the default.");
+    }
+    Tuning tuning = threads == null ? Tuning.forThisMachine() : Tuning.withThreads(threads);
     return new Host(
         console.environment(),
         output.quiet ? Progress.NONE : new ProgressLine(console, System::nanoTime),
-        Tuning.forThisMachine(),
-        processor);
+        processor.cuda() ? tuning.forGpu() : tuning,
+        processor,
+        libtorch);
   }
 }

@@ -2,6 +2,7 @@ package dev.zdoctor.engine;
 
 import dev.zdoctor.model.DType;
 import java.nio.ByteBuffer;
+import java.util.List;
 
 /**
  * The arithmetic on chunks of floating tensors. Buffers are direct and little-endian in content,
@@ -13,6 +14,20 @@ public interface Operations {
   String description();
 
   Scan scan(DType dtype, ByteBuffer values);
+
+  /**
+   * Scans the values, and casts them into the target. Where the dtypes are equal, the target must
+   * hold them already.
+   *
+   * @param slices the lengths of the ranks' slices that lie end to end in the values
+   */
+  default Scan convert(
+      DType from, ByteBuffer values, List<Integer> slices, DType to, ByteBuffer target) {
+    if (from != to) {
+      cast(from, values, to, target);
+    }
+    return scan(from, values);
+  }
 
   /** Rounds to nearest even, as PyTorch does. */
   void cast(DType from, ByteBuffer values, DType to, ByteBuffer target);

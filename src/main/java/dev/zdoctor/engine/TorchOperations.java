@@ -5,11 +5,14 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import ai.djl.Device;
 import ai.djl.engine.Engine;
 import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDArrays;
+import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.index.NDIndex;
 import ai.djl.ndarray.types.DataType;
 import dev.zdoctor.model.DType;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Map;
 
 /** Chunk operations on DJL's PyTorch engine. The code is the same for every device. */
@@ -18,20 +21,29 @@ final class TorchOperations implements Operations {
   private static final Map<DType, DataType> TYPES =
       Map.of(DType.F64, DataType.FLOAT64, DType.F32, DataType.FLOAT32, DType.F16, DataType.FLOAT16);
 
+  static final String NO_GPU = "it sees no CUDA device";
+
   private final JavaOperations twin = new JavaOperations();
   private final NDManager host;
   private final Device device;
   private final String description;
+  private final boolean joinsOnDevice;
 
-  /** Loads libtorch. Only {@link Engines} may call this, once DJL is offline. */
-  TorchOperations(Processor processor) {
+  /**
+   * Loads libtorch, so DJL must be offline by now.
+   *
+   * @param joinsOnDevice false where the device shares the host's memory, in which slices are read
+   *     straight to their place
+   */
+  TorchOperations(Processor processor, String version, boolean joinsOnDevice) {
+    this.joinsOnDevice = joinsOnDevice;
     Engine engine = Engine.getEngine("PyTorch");
     if (processor.cuda() && !engine.hasCapability("CUDA")) {
-      throw new IllegalStateException("this libtorch sees no CUDA device");
+      throw new IllegalStateException(NO_GPU);
     }
     host = engine.newBaseManager(Device.cpu());
     device = processor.cuda() ? Device.gpu(processor.index()) : Device.cpu();
-    description = "PyTorch " + engine.getVersion() + " on " + processor;
+    description = "PyTorch " + version + " on " + processor;
   }
 
   @Override
@@ -45,10 +57,43 @@ final class TorchOperations implements Operations {
       return twin.scan(dtype, values);
     }
     try (NDManager chunk = host.newSubManager()) {
-      double largest = largestMagnitude(onDevice(chunk, dtype, values));
-      // min and max pass on NaN and infinity, so only a bad chunk needs counting.
-      return Double.isFinite(largest) ? new Scan(0, 0, largest) : twin.scan(dtype, values);
+      return scan(onDevice(chunk, dtype, values), dtype, values);
     }
+  }
+
+  /** min and max pass on NaN and infinity, so only a bad chunk needs counting. */
+  private Scan scan(NDArray array, DType dtype, ByteBuffer values) {
+    double largest = largestMagnitude(array);
+    return Double.isFinite(largest) ? new Scan(0, 0, largest) : twin.scan(dtype, values);
+  }
+
+  /** The values cross to the device once. */
+  @Override
+  public Scan convert(
+      DType from, ByteBuffer values, List<Integer> slices, DType to, ByteBuffer target) {
+    if (!TYPES.containsKey(from)) {
+      return twin.convert(from, values, slices, to, target);
+    }
+    try (NDManager chunk = host.newSubManager()) {
+      NDArray joined =
+          joinsOnDevice ? join(chunk, from, values, slices) : onDevice(chunk, from, values);
+      if (!TYPES.containsKey(to)) {
+        twin.cast(from, values, to, target);
+      } else if (from != to || joinsOnDevice) {
+        store(joined.toType(TYPES.get(to), false), wrap(chunk, to, target));
+      }
+      return scan(joined, from, values);
+    }
+  }
+
+  private NDArray join(NDManager chunk, DType dtype, ByteBuffer values, List<Integer> slices) {
+    NDList parts = new NDList();
+    int start = 0;
+    for (int length : slices) {
+      parts.add(onDevice(chunk, dtype, values.slice(start, length * dtype.bytes())));
+      start += length * dtype.bytes();
+    }
+    return NDArrays.concat(parts);
   }
 
   @Override

@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -117,7 +118,7 @@ public final class Disk {
   public static void write(Path file, InputStream content) {
     try {
 
-      Files.copy(content, file);
+      Files.copy(content, file, StandardCopyOption.REPLACE_EXISTING);
       try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
         channel.force(true);
       }

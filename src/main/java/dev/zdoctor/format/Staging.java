@@ -1,45 +1,58 @@
 package dev.zdoctor.format;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Words;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
-import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A hidden folder inside the output, where files grow until all are whole. Closing it, or ending
- * the JVM, removes whatever was not published, and the output folder too if it was made for this.
+ * A hidden folder inside the output, where files grow until all are whole. It is named after its
+ * job, so the parts of a job meet in it, and a job that was killed finds its finished files again.
+ *
+ * <p>A failure or Ctrl-C removes it, and the output folder too if that was made for it, unless
+ * other parts may need it. Any other signal leaves the finished files.
  */
 public final class Staging implements AutoCloseable {
-  private static final String PREFIX = ".zdoctor-partial-";
-  private static final String LOCK = ".lock";
+  private static final String PUBLISHING = "-publishing";
+  private static final String RECEIPT = ".receipt";
+  private static final String GROWING = ".growing-";
 
   private final Path target;
+  private final String id = UUID.randomUUID().toString();
   private final Deque<Path> created = new ArrayDeque<>();
-  private final Thread hook = new Thread(this::discard);
-  private @Nullable Path folder;
+  private final Thread hook = new Thread(() -> leave(!isCtrlC()));
+  private Path folder;
+  private boolean shared;
+  private boolean left;
   private @Nullable FileChannel lock;
-  private boolean discarded;
 
-  private Staging(Path target) {
+  private Staging(Path target, String job, boolean shared) {
     this.target = target;
+    this.folder = target.resolve(Leftovers.PREFIX + job);
+    this.shared = shared;
   }
 
-  public static Staging in(Path target) {
-    Staging staging = new Staging(target);
+  /**
+   * Removes what other jobs have abandoned in the output folder. With {@code shared}, other parts
+   * may work on this job too.
+   */
+  public static Staging in(Path target, String job, boolean shared) {
+    Staging staging = new Staging(target, job, shared);
     Runtime.getRuntime().addShutdownHook(staging.hook);
     try {
       staging.open();
@@ -51,86 +64,35 @@ public final class Staging implements AutoCloseable {
   }
 
   private synchronized void open() throws IOException {
-    List<Path> absent = new ArrayList<>();
-    for (Path path = target.toAbsolutePath(); !Disk.exists(path); path = Disk.parent(path)) {
-      absent.add(path);
+    for (Path path = target.toAbsolutePath();
+        !Disk.exists(path) && !shared;
+        path = Disk.parent(path)) {
+      created.add(path);
     }
-    created.addAll(absent);
-    Files.createDirectories(target);
-    for (Path other : others(target)) {
-      takeOver(other, target);
+    for (Path other : Leftovers.in(target)) {
+      if (!(shared && other.equals(folder))) {
+        Leftovers.requireAbandoned(other, target);
+      }
+      if (other.equals(publishingFolder()) && !Disk.exists(folder)) {
+        Files.move(other, folder);
+      } else if (!other.equals(folder)) {
+        Disk.deleteTree(other);
+      }
     }
-    folder = Files.createTempDirectory(target, PREFIX);
+    Files.createDirectories(folder);
     lock =
         FileChannel.open(
-            folder.resolve(LOCK), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
-    claim(lock);
+            folder.resolve(Leftovers.LOCK_PREFIX + id),
+            StandardOpenOption.CREATE_NEW,
+            StandardOpenOption.WRITE);
+    Leftovers.claim(lock);
   }
 
-  /** Whether a killed run had begun to publish in the folder. */
-  public static boolean isUnfinished(Path target) {
-    return others(target).stream().anyMatch(other -> Swap.unfinishedIn(other).isPresent());
-  }
-
-  /**
-   * Publishes what a killed run had verified and begun to publish. Returns whether there was any.
-   */
-  public static boolean finishEarlierRun(Path target) {
-    if (!isUnfinished(target)) {
-      return false;
-    }
-    in(target).close();
-    return true;
-  }
-
-  private static List<Path> others(Path target) {
-    return Disk.list(target).stream()
-        .filter(
-            other ->
-                Words.name(other).startsWith(PREFIX)
-                    && Files.isDirectory(other, LinkOption.NOFOLLOW_LINKS))
-        .toList();
-  }
-
-  private static void takeOver(Path other, Path target) throws IOException {
-    try (FileChannel channel =
-        FileChannel.open(
-            other.resolve(LOCK),
-            StandardOpenOption.CREATE,
-            StandardOpenOption.WRITE,
-            LinkOption.NOFOLLOW_LINKS)) {
-      if (!claim(channel)) {
-        throw new Fault(
-            Code.OUTPUT_EXISTS,
-            "Another zdoctor is writing to " + target + ".",
-            "Wait for it, or name another output folder.");
-      }
-      Optional<Swap> unfinished = Swap.unfinishedIn(other);
-      if (unfinished.isPresent()) {
-        unfinished.get().resume(other, target);
-      }
-    }
-    Disk.deleteTree(other);
-  }
-
-  /**
-   * False if a live process holds the lock. Without locks, a run that loses its folder fails and
-   * publishes nothing.
-   */
-  private static boolean claim(FileChannel channel) {
-    try {
-      return channel.tryLock() != null;
-    } catch (OverlappingFileLockException e) {
-      return false;
-    } catch (IOException unsupported) {
-      return true;
-    }
-  }
-
+  /** Where a file lies once it is whole. */
   public synchronized Path path(String name) {
-    Path path = requireNonNull(folder).resolve(name);
+    Path path = folder.resolve(name);
     try {
-      if (name.contains("/") && !discarded) {
+      if (name.contains("/") && !left) {
         Files.createDirectories(Disk.parent(path));
       }
     } catch (IOException e) {
@@ -139,45 +101,142 @@ public final class Staging implements AutoCloseable {
     return path;
   }
 
+  /** Where these files grow. What a killed run left of them is removed. */
+  public synchronized List<Path> growing(List<String> names) {
+    Set<String> stems =
+        names.stream().map(name -> flat(name) + GROWING).collect(Collectors.toSet());
+    try {
+      for (Path file : Disk.list(folder)) {
+        String name = Words.name(file);
+        if (name.contains(GROWING)
+            && stems.contains(name.substring(0, name.lastIndexOf(GROWING) + GROWING.length()))) {
+          Files.deleteIfExists(file);
+        }
+      }
+    } catch (IOException e) {
+      throw Disk.writeFault(folder, e);
+    }
+    return names.stream().map(this::growing).toList();
+  }
+
+  /**
+   * Marks a file that has been forced to disk as finished, with what a later run must know of it.
+   */
+  public void finish(String name, byte[] receipt) {
+    try {
+      Files.move(growing(name), path(name), StandardCopyOption.ATOMIC_MOVE);
+      Disk.write(growing(name), new ByteArrayInputStream(receipt));
+      Files.move(growing(name), receipt(name), StandardCopyOption.ATOMIC_MOVE);
+    } catch (IOException e) {
+      throw Disk.writeFault(path(name), e);
+    }
+  }
+
+  /** Listing the folder makes a network file system show what other hosts have written. */
+  public synchronized List<String> unfinished(List<String> names) {
+    Set<Path> present = new HashSet<>(Disk.list(folder));
+    return names.stream()
+        .filter(
+            name -> !present.contains(receipt(name)) || !Files.isRegularFile(folder.resolve(name)))
+        .toList();
+  }
+
+  public synchronized Path receipt(String name) {
+    return folder.resolve(flat(name) + RECEIPT);
+  }
+
+  /** Takes the folder from the other parts, by a rename that only one of them can win. */
+  public synchronized boolean claimForPublishing() {
+    try {
+      requireStillHere();
+      folder = Files.move(folder, publishingFolder(), StandardCopyOption.ATOMIC_MOVE);
+      shared = false;
+      return true;
+    } catch (IOException e) {
+      if (shared && e instanceof NoSuchFileException) {
+        return false;
+      }
+      throw Disk.writeFault(folder, e);
+    }
+  }
+
+  /** Whether another part has taken the folder to publish it. */
+  public synchronized boolean wasClaimed() {
+    return !Disk.exists(folder);
+  }
+
   /**
    * Publishes the named files in order, after moving the displaced ones to {@code aside}; or
    * changes nothing.
    */
   public synchronized void publish(List<String> names, List<Path> displaced, @Nullable Path aside) {
-    if (discarded) {
-      throw new Fault(Code.IO_ERROR, "The run was interrupted.", "Run it again.");
-    }
-    Swap.of(target, names, displaced, aside).run(requireNonNull(folder), target);
+    requireStillHere();
+    Swap.of(target, names, displaced, aside).run(folder, target);
     created.forEach(path -> Disk.forceFolder(Disk.parent(path)));
     created.clear();
+    leave(false);
   }
 
-  private synchronized void discard() {
-    discarded = true;
+  private synchronized void leave(boolean resumable) {
+    if (left) {
+      return;
+    }
+    left = true;
     try {
       if (lock != null) {
         lock.close();
-      }
-      if (folder != null && Files.exists(folder)) {
+        List<Path> files = Disk.list(folder);
+        if (shared
+            || (resumable && files.stream().anyMatch(file -> Words.name(file).endsWith(RECEIPT)))) {
+          for (Path own : files.stream().filter(file -> Words.name(file).endsWith(id)).toList()) {
+            Files.deleteIfExists(own);
+          }
+          return;
+        }
         // Under another name, no writer that is still running can add a file.
-        Disk.deleteTree(
-            Files.move(folder, folder.resolveSibling(Words.name(folder) + "-discarded")));
+        Disk.deleteTree(Files.move(folder, target.resolve(Leftovers.PREFIX + id)));
       }
       while (!created.isEmpty()) {
         Files.deleteIfExists(created.pop());
       }
-    } catch (IOException leftForTheNextRun) {
+    } catch (IOException | Fault leftForTheNextRun) {
       // What stays behind is hidden from loaders.
     }
   }
 
   @Override
   public void close() {
-    discard();
+    leave(false);
     try {
       Runtime.getRuntime().removeShutdownHook(hook);
     } catch (IllegalStateException shuttingDown) {
       // The hook is running, and finds nothing left to do.
     }
+  }
+
+  private void requireStillHere() {
+    if (left) {
+      throw new Fault(Code.IO_ERROR, "The run was interrupted.", "Run it again.");
+    }
+  }
+
+  private synchronized Path growing(String name) {
+    return folder.resolve(flat(name) + GROWING + id);
+  }
+
+  private Path publishingFolder() {
+    return folder.resolveSibling(Words.name(folder) + PUBLISHING);
+  }
+
+  private static String flat(String name) {
+    return name.replace('/', '%');
+  }
+
+  /**
+   * Java has no supported way to ask which signal ends it, but names the handling thread after it.
+   */
+  private static boolean isCtrlC() {
+    return Thread.getAllStackTraces().keySet().stream()
+        .anyMatch(thread -> thread.getName().startsWith("SIGINT"));
   }
 }

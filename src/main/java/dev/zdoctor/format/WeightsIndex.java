@@ -3,6 +3,7 @@ package dev.zdoctor.format;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Facts;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Limits;
 import java.nio.file.Path;
@@ -11,7 +12,8 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** The file that says which shard of an export holds each tensor. */
-public record WeightsIndex(Map<String, String> fileByTensor, long totalSize) {
+public record WeightsIndex(Map<String, String> fileByTensor, long totalSize, String fingerprint) {
+  private static final String FINGERPRINT = "zdoctor_fingerprint";
   public static final String SUFFIX = ".index.json";
 
   public static WeightsIndex read(Path file) {
@@ -29,7 +31,10 @@ public record WeightsIndex(Map<String, String> fileByTensor, long totalSize) {
       }
       fileByTensor.put(entry.getKey(), entry.getValue().asText());
     }
-    return new WeightsIndex(fileByTensor, json.path("metadata").path("total_size").asLong());
+    return new WeightsIndex(
+        fileByTensor,
+        json.path("metadata").path("total_size").asLong(),
+        json.path("metadata").path(FINGERPRINT).asText());
   }
 
   public byte[] toJson() {
@@ -37,7 +42,7 @@ public record WeightsIndex(Map<String, String> fileByTensor, long totalSize) {
         new TreeMap<>(
             Map.of(
                 "metadata",
-                Map.of("total_size", totalSize),
+                Facts.of("total_size", totalSize, FINGERPRINT, fingerprint),
                 "weight_map",
                 new TreeMap<>(fileByTensor))));
   }

@@ -33,6 +33,10 @@ public final class Pieces {
     }
   }
 
+  public synchronized Map<Long, Checksum> snapshot() {
+    return Map.copyOf(byStart);
+  }
+
   public synchronized List<Gap> gaps(long length) {
     List<Gap> gaps = new ArrayList<>();
     long position = 0;

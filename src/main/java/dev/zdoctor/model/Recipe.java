@@ -18,12 +18,22 @@ public sealed interface Recipe
    */
   void fill(Tensor self, long first, ByteBuffer target, StorageReader reader);
 
+  /** How many elements from {@code first} on come from the same rank, at most. */
+  default long sliceFrom(long first) {
+    return Long.MAX_VALUE;
+  }
+
   /**
    * Split evenly over ranks, as ZeRO-3 does: each rank's flat partition holds {@code share}
    * elements at {@code offset}. What lies past the tensor's end is padding, and is never read as
    * data.
    */
   record Partitioned(List<Tensor> partitions, long offset, long share) implements Recipe {
+    @Override
+    public long sliceFrom(long first) {
+      return share - first % share;
+    }
+
     @Override
     public void fill(Tensor self, long first, ByteBuffer target, StorageReader reader) {
       int width = self.dtype().bytes();

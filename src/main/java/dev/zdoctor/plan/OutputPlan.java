@@ -15,7 +15,11 @@ import java.util.stream.IntStream;
  */
 public record OutputPlan(String name, List<Shard> shards) {
 
-  public record Shard(String name, List<Output> outputs) {}
+  public record Shard(String name, List<Output> outputs) {
+    public long bytes() {
+      return outputs.stream().mapToLong(Output::bytes).sum();
+    }
+  }
 
   /** Fills shards in the model's order. A tensor over the limit has a shard to itself. */
   public static OutputPlan of(String name, List<Output> outputs, long maxShardBytes) {
@@ -45,7 +49,7 @@ public record OutputPlan(String name, List<Shard> shards) {
   }
 
   public long bytes() {
-    return outputs().stream().mapToLong(Output::bytes).sum();
+    return shards.stream().mapToLong(Shard::bytes).sum();
   }
 
   public Map<String, String> fileByTensor() {

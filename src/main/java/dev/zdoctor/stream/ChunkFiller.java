@@ -7,6 +7,8 @@ import dev.zdoctor.model.Output;
 import dev.zdoctor.model.StorageReader;
 import dev.zdoctor.model.Tensor;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -62,11 +64,20 @@ final class ChunkFiller {
       ByteBuffer values = casts ? buffers.block(0, count * tensor.dtype().bytes()) : place;
       tensor.fill(first + done, values, reader);
       if (tensor.dtype().floating()) {
-        scans.merge(tensor.name(), operations.scan(tensor.dtype(), values), Scan::plus);
-      }
-      if (casts) {
-        operations.cast(tensor.dtype(), values, output.dtype(), place);
+        scans.merge(
+            tensor.name(),
+            operations.convert(
+                tensor.dtype(), values, slices(tensor, first + done, count), output.dtype(), place),
+            Scan::plus);
       }
     }
+  }
+
+  private static List<Integer> slices(Tensor tensor, long first, int count) {
+    List<Integer> slices = new ArrayList<>();
+    for (int done = 0; done < count; done += slices.get(slices.size() - 1)) {
+      slices.add((int) Math.min(count - done, tensor.recipe().sliceFrom(first + done)));
+    }
+    return slices;
   }
 }

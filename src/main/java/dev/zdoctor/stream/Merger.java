@@ -23,10 +23,10 @@ import org.jspecify.annotations.Nullable;
 final class Merger {
   private final StorageReader reader;
   private final Operations operations;
-  private final ThreadLocal<Workspace> workspaces = ThreadLocal.withInitial(Workspace::new);
-  private final IdentityHashMap<Tensor, double[]> columnFactors = new IdentityHashMap<>();
+  private final ThreadLocal<Workspace> workspaces;
+  private final IdentityHashMap<Tensor, double[]> columnFactors;
 
-  private enum Use {
+  enum Use {
     RAW,
     SPARE,
     LEFT,
@@ -34,7 +34,7 @@ final class Merger {
     BLOCK
   }
 
-  private static final class Workspace {
+  static final class Workspace {
     private final Map<Use, ByteBuffer> buffers = new EnumMap<>(Use.class);
     @Nullable LowRankUpdate loaded;
 
@@ -53,9 +53,25 @@ final class Merger {
     }
   }
 
-  Merger(StorageReader reader, Operations operations) {
+  /** What the mergers of one run share. */
+  record Shared(
+      Operations operations,
+      ThreadLocal<Workspace> workspaces,
+      IdentityHashMap<Tensor, double[]> columnFactors) {
+    Shared(Operations operations) {
+      this(operations, ThreadLocal.withInitial(Workspace::new), new IdentityHashMap<>());
+    }
+
+    Merger through(StorageReader reader) {
+      return new Merger(reader, this);
+    }
+  }
+
+  private Merger(StorageReader reader, Shared shared) {
     this.reader = reader;
-    this.operations = operations;
+    this.operations = shared.operations();
+    this.workspaces = shared.workspaces();
+    this.columnFactors = shared.columnFactors();
   }
 
   void fill(LowRankUpdate update, long first, ByteBuffer target) {
@@ -137,24 +153,24 @@ final class Merger {
   }
 
   /** Where DoRA's vectors are columns, their lengths take a pass over the whole matrix first. */
-  private synchronized double[] columnFactors(LowRankUpdate update, Tensor magnitude) {
-    return columnFactors.computeIfAbsent(
-        magnitude,
-        unused -> {
-          int columns = columns(update);
-          long rows = update.base().shape().get(0);
-          // A fixed step keeps the sums, and so the output, independent of which thread comes
-          // first.
-          int step = Math.max(1, (1 << 17) / columns);
-          double[] squares = new double[columns];
-          for (long row = 0; row < rows; row += step) {
-            addSquares(
-                sum(update, row, (int) Math.min(step, rows - row)),
-                squares,
-                index -> index % columns);
-          }
-          return factors(magnitude, 0, squares);
-        });
+  private double[] columnFactors(LowRankUpdate update, Tensor magnitude) {
+    synchronized (columnFactors) {
+      return columnFactors.computeIfAbsent(magnitude, unused -> measureColumns(update, magnitude));
+    }
+  }
+
+  private double[] measureColumns(LowRankUpdate update, Tensor magnitude) {
+    int columns = columns(update);
+    long rows = update.base().shape().get(0);
+    // A fixed step keeps the sums, and so the output, independent of which thread comes
+    // first.
+    int step = Math.max(1, (1 << 17) / columns);
+    double[] squares = new double[columns];
+    for (long row = 0; row < rows; row += step) {
+      addSquares(
+          sum(update, row, (int) Math.min(step, rows - row)), squares, index -> index % columns);
+    }
+    return factors(magnitude, 0, squares);
   }
 
   private double[] factors(Tensor magnitude, long first, double[] squares) {

@@ -18,6 +18,8 @@ import java.util.concurrent.atomic.AtomicReference;
  * that it has read may be trusted before {@link #verify} finds no mismatch.
  */
 public final class Streamer implements AutoCloseable {
+  private final OpenFiles files = new OpenFiles();
+  private final Merger.Shared merger;
   private final VerifyingReader reader;
   private final Operations operations;
   private final Tuning tuning;
@@ -28,7 +30,8 @@ public final class Streamer implements AutoCloseable {
   public record Pair(Tensor left, Tensor right) {}
 
   public Streamer(Operations operations, Tuning tuning, Progress progress) {
-    this.reader = new VerifyingReader(operations);
+    this.merger = new Merger.Shared(operations);
+    this.reader = new VerifyingReader(files, merger);
     this.operations = operations;
     this.tuning = tuning;
     this.progress = progress;
@@ -36,27 +39,32 @@ public final class Streamer implements AutoCloseable {
   }
 
   /**
-   * Writes the files and forces them to disk. Returns the scans of their floating tensors, by name.
+   * Writes the files and forces them to disk. What was read for each counts for {@link #verify}
+   * once its receipt is credited.
    */
-  public Map<String, Scan> write(List<Destination> destinations) {
-    ChunkFiller filler = new ChunkFiller(reader, operations, tuning);
+  public void write(List<Destination> destinations) {
     try {
-      run(
-          "Writing",
-          destinations.stream()
-              .map(
-                  destination ->
-                      new Workers.Job(
-                          destination.image().length(),
-                          tuning.chunkBytes(),
-                          (start, length, buffers) ->
-                              destination.write(
-                                  start, filler.fill(destination.image(), start, length, buffers))))
-              .toList());
+      run("Writing", destinations.stream().map(this::writing).toList());
     } finally {
       destinations.forEach(Destination::close);
     }
-    return filler.scans();
+  }
+
+  private Workers.Job writing(Destination destination) {
+    VerifyingReader own = new VerifyingReader(files, merger);
+    ChunkFiller filler = new ChunkFiller(own, operations, tuning);
+    return new Workers.Job(
+        destination.image().length(),
+        tuning.chunkBytes(),
+        (start, length, buffers) ->
+            destination.write(
+                start,
+                filler.fill(destination.image(), start, length, buffers),
+                () -> new Receipt(own.drain(), filler.scans())));
+  }
+
+  public void credit(Receipt receipt) {
+    receipt.pieces().forEach((storage, pieces) -> pieces.forEach(reader.pieces(storage)::add));
   }
 
   /** Returns the scans of the floating tensors, by name. */
@@ -151,6 +159,6 @@ public final class Streamer implements AutoCloseable {
 
   @Override
   public void close() {
-    reader.close();
+    files.close();
   }
 }

@@ -8,15 +8,35 @@ package dev.zdoctor.stream;
  *     cache
  */
 public record Tuning(int threads, int chunkBytes, int blockBytes) {
-  private static final int MOST_THREADS = 16;
+  public static final int MOST_THREADS = 256;
+  private static final int CHUNK_BYTES = 4 << 20;
+  private static final int BLOCK_BYTES = 512 << 10;
+  private static final int FEWEST_BY_DEFAULT = 4;
+  private static final int MOST_BY_DEFAULT = 32;
 
-  /** Twice as many threads as cores, since each waits for the disk about half the time. */
+  /** Both figures follow a container's limits. */
   public static Tuning forThisMachine() {
+    return forMachine(Runtime.getRuntime().availableProcessors(), Runtime.getRuntime().maxMemory());
+  }
+
+  /**
+   * Two threads a core, since each waits for the disk about half the time; their buffers take at
+   * most half of what Java may use.
+   */
+  static Tuning forMachine(int cores, long memory) {
+    long affordable = Math.max(1, memory / 2 / (CHUNK_BYTES + (long) Workers.BLOCKS * BLOCK_BYTES));
     return withThreads(
-        Math.min(Math.max(4, 2 * Runtime.getRuntime().availableProcessors()), MOST_THREADS));
+        (int)
+            Math.min(
+                Math.min(Math.max(FEWEST_BY_DEFAULT, 2L * cores), MOST_BY_DEFAULT), affordable));
   }
 
   public static Tuning withThreads(int threads) {
-    return new Tuning(threads, 4 << 20, 512 << 10);
+    return new Tuning(threads, CHUNK_BYTES, BLOCK_BYTES);
+  }
+
+  /** Each transfer to a GPU has a fixed cost, and the host's cache does not help. */
+  public Tuning forGpu() {
+    return new Tuning(threads, chunkBytes, chunkBytes);
   }
 }

@@ -1,6 +1,5 @@
 package dev.zdoctor.stream;
 
-import dev.zdoctor.engine.Operations;
 import dev.zdoctor.model.Checksum;
 import dev.zdoctor.model.LowRankUpdate;
 import dev.zdoctor.model.Pieces;
@@ -8,24 +7,26 @@ import dev.zdoctor.model.Storage;
 import dev.zdoctor.model.StorageReader;
 import java.nio.ByteBuffer;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Reads storages, and takes the CRC-32 of each piece as it passes. */
-final class VerifyingReader implements StorageReader, AutoCloseable {
-  private final OpenFiles files = new OpenFiles();
+final class VerifyingReader implements StorageReader {
+  private final OpenFiles files;
   private final Map<Storage, Pieces> seen = new ConcurrentHashMap<>();
-  private final Merger merger;
+  private final Merger.Shared merger;
 
-  VerifyingReader(Operations operations) {
-    merger = new Merger(this, operations);
+  VerifyingReader(OpenFiles files, Merger.Shared merger) {
+    this.files = files;
+    this.merger = merger;
   }
 
   @Override
   public void compute(LowRankUpdate update, long first, ByteBuffer target) {
-    merger.fill(update, first, target);
+    merger.through(this).fill(update, first, target);
   }
 
   @Override
@@ -61,8 +62,11 @@ final class VerifyingReader implements StorageReader, AutoCloseable {
     return seen.computeIfAbsent(storage, unused -> new Pieces());
   }
 
-  @Override
-  public void close() {
-    files.close();
+  /** What has been read, which is then forgotten. */
+  Map<Storage, Map<Long, Checksum>> drain() {
+    Map<Storage, Map<Long, Checksum>> pieces = new HashMap<>();
+    seen.forEach((storage, own) -> pieces.put(storage, own.snapshot()));
+    seen.clear();
+    return pieces;
   }
 }

@@ -15,11 +15,12 @@ final class Workers {
   /** A chunk on huge pages reaches the disk as one request, not as a thousand scattered pages. */
   private static final int HUGE_PAGE = 2 << 20;
 
+  static final int BLOCKS = 4;
+
   private final List<Buffers> buffers;
 
   /** One thread's memory: a chunk, and blocks to read and convert in. */
   record Buffers(ByteBuffer chunk, List<ByteBuffer> blocks) {
-    private static final int BLOCKS = 4;
 
     static Buffers around(ByteBuffer chunk, Tuning tuning) {
       return new Buffers(

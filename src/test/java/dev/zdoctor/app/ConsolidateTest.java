@@ -13,6 +13,7 @@ import dev.zdoctor.model.Recipe;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Tensor;
+import dev.zdoctor.plan.Part;
 import dev.zdoctor.plan.Precision;
 import dev.zdoctor.stream.Progress;
 import dev.zdoctor.stream.Tuning;
@@ -252,13 +253,14 @@ class ConsolidateTest {
         };
     Report report =
         new Consolidate(
-                new Host(Map.of(), saver, Tuning.withThreads(1), Processor.CPU),
+                new Host(Map.of(), saver, Tuning.withThreads(1), Processor.CPU, null),
                 Selection.DEFAULT,
                 Assembly.PLAIN,
                 DType.F32,
                 new SafetensorsFormat(),
                 Long.MAX_VALUE,
-                false)
+                false,
+                Part.WHOLE)
             .run(folder.resolve("ckpt"), out);
     assertThat(report.findings()).extracting(Finding::code).containsExactly(Code.SAVE_IN_PROGRESS);
     assertThat(out).doesNotExist();

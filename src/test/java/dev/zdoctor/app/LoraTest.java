@@ -6,7 +6,6 @@ import dev.zdoctor.check.Subject;
 import dev.zdoctor.engine.Engines;
 import dev.zdoctor.engine.JavaOperations;
 import dev.zdoctor.engine.Operations;
-import dev.zdoctor.engine.Processor;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.format.Sink;
@@ -133,11 +132,13 @@ class LoraTest {
             .orElseThrow();
     OutputFormat format = OutputFormats.DEFAULT;
     for (Operations operations :
-        List.of(new JavaOperations(), Engines.start(Processor.CPU).operations())) {
+        List.of(new JavaOperations(), Engines.startBundled().operations())) {
       Path file = folder.resolve(operations.getClass().getSimpleName() + ".safetensors");
       try (Streamer streamer =
           new Streamer(operations, new Tuning(2, Sink.ALIGNMENT, blockBytes), Progress.NONE)) {
-        streamer.write(List.of(new Destination(file, format, format.image(product.outputs()))));
+        streamer.write(
+            List.of(
+                new Destination(file, format, format.image(product.outputs()), streamer::credit)));
         assertThat(streamer.verify(List.of())).isEmpty();
       }
       assertMerged(file, sample.resolve("merged.safetensors"));

@@ -11,6 +11,7 @@ import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Shape;
+import dev.zdoctor.plan.Part;
 import dev.zdoctor.stream.Progress;
 import dev.zdoctor.stream.Tuning;
 import dev.zdoctor.support.Safetensors;
@@ -98,13 +99,14 @@ class ReassemblyPropertyTest {
           .writeTo(folder);
       Report report =
           new Consolidate(
-                  new Host(Map.of(), Progress.NONE, tuning, Processor.CPU),
+                  new Host(Map.of(), Progress.NONE, tuning, Processor.CPU, null),
                   Selection.DEFAULT,
                   Assembly.PLAIN,
                   DType.F32,
                   new SafetensorsFormat(),
                   shardBytes,
-                  false)
+                  false,
+                  Part.WHOLE)
               .run(folder, null);
       assertThat(report.findings()).noneMatch(Finding::isError);
       assertThat(Safetensors.read(folder.resolve("consolidated"))).isEqualTo(expected);

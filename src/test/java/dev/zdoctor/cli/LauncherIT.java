@@ -135,7 +135,7 @@ class LauncherIT {
             "--dtype=fp16");
     while (process.isAlive()
         && Disk.list(folder.resolve("out")).stream()
-            .noneMatch(staging -> Files.exists(staging.resolve("model.safetensors")))) {
+            .noneMatch(staging -> Disk.list(staging).size() > 1)) {
       Thread.sleep(5);
     }
     process.destroy();

@@ -16,7 +16,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 class OperationsTest {
   private static final Operations TWIN = new JavaOperations();
-  private static final Operations ENGINE = Engines.start(Processor.CPU).operations();
+  private static final Operations ENGINE = Engines.startBundled().operations();
 
   private static ByteBuffer direct(int bytes) {
     return ByteBuffer.allocateDirect(bytes).order(LITTLE_ENDIAN);

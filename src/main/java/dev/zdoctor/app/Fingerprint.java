@@ -1,0 +1,106 @@
+package dev.zdoctor.app;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.zdoctor.model.Joined;
+import dev.zdoctor.model.LowRankUpdate;
+import dev.zdoctor.model.Output;
+import dev.zdoctor.model.Recipe;
+import dev.zdoctor.model.Storage;
+import dev.zdoctor.model.Stored;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.OutputPlan;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/**
+ * Tells one job from another, on any host.
+ *
+ * @param content of the plan and the inputs' checksums; it identifies the output only if every
+ *     input has them
+ * @param job also of the input files' sizes and times, so that a new save never resumes an old
+ *     one's work
+ */
+record Fingerprint(String content, String job, boolean identifiesOutput) {
+  private static final int HEX_DIGITS = 24;
+
+  static Fingerprint of(Product product, Delivery delivery) {
+    MessageDigest digest = sha256();
+    Consumer<Object> add = value -> digest.update((value + "\n").getBytes(UTF_8));
+    add.accept(Fingerprint.class.getPackage().getImplementationVersion());
+    for (OutputPlan.Shard shard : delivery.shards()) {
+      add.accept(shard.name());
+      for (Output output : shard.outputs()) {
+        Tensor tensor = output.tensor();
+        Stream.of(tensor.name(), tensor.shape(), tensor.dtype(), output.dtype(), origin(tensor))
+            .forEach(add);
+      }
+    }
+    List<Storage> storages = product.storages();
+    storages.forEach(storage -> add.accept(storage.length() + " " + storage.crc()));
+    String content = hex(digest);
+    add.accept(content);
+    product
+        .inputs()
+        .forEach(
+            input ->
+                input
+                    .files()
+                    .forEach(
+                        file ->
+                            add.accept(
+                                Words.name(file.path())
+                                    + " "
+                                    + file.size()
+                                    + " "
+                                    + file.modified().toMillis())));
+    return new Fingerprint(content, hex(digest), storages.stream().allMatch(Storage::hasCrc));
+  }
+
+  /** Enough of where the values come from to tell the options apart that change nothing else. */
+  private static String origin(Tensor tensor) {
+    Recipe recipe = tensor.recipe();
+    if (recipe instanceof LowRankUpdate update) {
+      return origin(update.base())
+          + "+"
+          + origin(update.up())
+          + "*"
+          + update.scale()
+          + update.transposed();
+    }
+    if (recipe instanceof Recipe.Partitioned partitioned) {
+      return origin(partitioned.partitions().get(0)) + "@" + partitioned.offset();
+    }
+    if (recipe instanceof Recipe.Sliced sliced) {
+      return origin(sliced.whole()) + "@" + sliced.start();
+    }
+    if (recipe instanceof Recipe.Alias alias) {
+      return origin(alias.original());
+    }
+    return recipe instanceof Joined joined
+        ? origin(joined.parts().get(0))
+        : recipe instanceof Stored stored
+            ? Words.name(stored.storage().file())
+                + stored.storage().offset()
+                + "@"
+                + stored.offset()
+            : "";
+  }
+
+  private static String hex(MessageDigest digest) {
+    return HexFormat.of().formatHex(digest.digest()).substring(0, HEX_DIGITS);
+  }
+
+  private static MessageDigest sha256() {
+    try {
+      return MessageDigest.getInstance("SHA-256");
+    } catch (NoSuchAlgorithmException everyJavaHasIt) {
+      throw new IllegalStateException(everyJavaHasIt);
+    }
+  }
+}

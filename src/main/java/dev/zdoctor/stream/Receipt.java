@@ -1,0 +1,81 @@
+package dev.zdoctor.stream;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.zdoctor.engine.Scan;
+import dev.zdoctor.model.Checksum;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Storage;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What writing one file showed of its inputs. With the receipts of all files, any process can
+ * verify the whole.
+ *
+ * @param pieces for each storage, the checksums of what was read, by position
+ * @param scans by tensor name, of the values before any cast
+ */
+public record Receipt(Map<Storage, Map<Long, Checksum>> pieces, Map<String, Scan> scans) {
+
+  /** Storages go by number, since each host may have the files under another path. */
+  public byte[] encode(Map<Storage, Integer> numbers) {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (DataOutputStream out = new DataOutputStream(bytes)) {
+      out.writeInt(pieces.size());
+      for (Map.Entry<Storage, Map<Long, Checksum>> storage : pieces.entrySet()) {
+        out.writeInt(requireNonNull(numbers.get(storage.getKey())));
+        out.writeInt(storage.getValue().size());
+        for (Map.Entry<Long, Checksum> piece : storage.getValue().entrySet()) {
+          out.writeLong(piece.getKey());
+          out.writeLong(piece.getValue().length());
+          out.writeInt(piece.getValue().crc());
+        }
+      }
+      out.writeInt(scans.size());
+      for (Map.Entry<String, Scan> scan : scans.entrySet()) {
+        out.writeUTF(scan.getKey());
+        out.writeLong(scan.getValue().notANumber());
+        out.writeLong(scan.getValue().infinite());
+        out.writeDouble(scan.getValue().largest());
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return bytes.toByteArray();
+  }
+
+  public static Receipt read(Path file, List<Storage> byNumber) {
+    Receipt receipt = new Receipt(new HashMap<>(), new HashMap<>());
+    try (DataInputStream in =
+        new DataInputStream(new ByteArrayInputStream(Files.readAllBytes(file)))) {
+      for (int storages = in.readInt(); storages > 0; storages--) {
+        Map<Long, Checksum> pieces = new HashMap<>();
+        receipt.pieces.put(byNumber.get(in.readInt()), pieces);
+        for (int count = in.readInt(); count > 0; count--) {
+          pieces.put(in.readLong(), new Checksum(in.readLong(), in.readInt()));
+        }
+      }
+      for (int count = in.readInt(); count > 0; count--) {
+        receipt.scans.put(in.readUTF(), new Scan(in.readLong(), in.readLong(), in.readDouble()));
+      }
+      return receipt;
+    } catch (IOException | IndexOutOfBoundsException e) {
+      throw Fault.about(
+          Code.IO_ERROR,
+          file,
+          "cannot be read back",
+          "Run again; the unpublished files were removed.");
+    }
+  }
+}

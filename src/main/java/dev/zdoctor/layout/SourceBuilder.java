@@ -54,6 +54,15 @@ public final class SourceBuilder {
     findings.add(finding);
   }
 
+  /** Adds a second way out to each finding that blocks. */
+  public void extendFixes(String sentence) {
+    findings.replaceAll(
+        finding ->
+            finding.blocks() && !finding.fix().contains(sentence)
+                ? finding.withFix(finding.fix() + " " + sentence)
+                : finding);
+  }
+
   public void unchecked(String what) {
     unchecked.add(what);
   }

@@ -19,11 +19,13 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Decides which of a folder's saves is meant, and reads it. */
 final class Tags {
   private static final List<String> POINTERS = List.of("latest", "latest_universal");
+  private static final Pattern ENGINE_TAG = Pattern.compile("pytorch_model(_\\d+)?");
   private static final int MAX_POINTER_BYTES = 4096;
 
   private Tags() {}
@@ -58,7 +60,35 @@ final class Tags {
         folders.add(found);
       }
     }
-    return Layouts.read(Tag.of(folders));
+    return Layouts.read(Tag.of(folders), selection.weights(), otherEngines(tag));
+  }
+
+  /** accelerate saves each engine under a tag of its own, and latest names only the last. */
+  private static List<Finding> otherEngines(Path tag) {
+    if (!ENGINE_TAG.matcher(Disk.trueName(tag)).matches()) {
+      return List.of();
+    }
+    Path folder = Disk.parent(tag);
+    List<Path> others =
+        all(folder).stream()
+            .filter(
+                other -> ENGINE_TAG.matcher(Words.name(other)).matches() && !Disk.same(other, tag))
+            .toList();
+    return others.isEmpty()
+        ? List.of()
+        : List.of(
+            Finding.warning(
+                    Code.STATE_NOT_COPIED,
+                    "This is only the engine in "
+                        + Disk.trueName(tag)
+                        + ". accelerate saved "
+                        + Words.count(others.size(), "other model")
+                        + " beside it: "
+                        + Words.names(others)
+                        + ".",
+                    "Before you delete the folder, take each model that you need:\n"
+                        + Shell.zdoctor("check", folder, "--tag=" + Words.name(others.get(0))))
+                .inFiles(others));
   }
 
   /**

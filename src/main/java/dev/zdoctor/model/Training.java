@@ -26,6 +26,25 @@ public record Training(
     List<Tensor> liveCopies,
     List<Tensor> replicas) {
 
+  public Training named(String other) {
+    return new Training(
+        other,
+        stage,
+        worldSize,
+        step,
+        version,
+        dtype,
+        frozenExcluded,
+        shares,
+        liveCopies,
+        replicas);
+  }
+
+  public Training withLiveCopies(List<Tensor> copies) {
+    return new Training(
+        layout, stage, worldSize, step, version, dtype, frozenExcluded, shares, copies, replicas);
+  }
+
   /** How many parameters one rank saved, without padding. */
   public record Share(int rank, long trainable, long frozen) {}
 }

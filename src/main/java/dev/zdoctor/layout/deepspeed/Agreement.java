@@ -5,9 +5,9 @@ import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Storage;
-import dev.zdoctor.model.Stored;
 import dev.zdoctor.model.Words;
 import java.nio.file.Path;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -16,6 +16,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -27,6 +29,9 @@ import java.util.stream.Stream;
 final class Agreement {
   private static final String UNRECORDED_ORDER =
       "that each file is under its own rank's name (these files do not record the name)";
+
+  static final String RESTORE_NAMES =
+      "Give each file the name that it was saved under, and restore any file that a copy replaced.";
 
   private Agreement() {}
 
@@ -49,18 +54,21 @@ final class Agreement {
    * its name.
    */
   static void requireDistinct(List<OptimizerState> states, SourceBuilder source) {
-    Map<List<Long>, OptimizerState> byContents = new HashMap<>();
-    for (OptimizerState state : states) {
-      boolean telling =
-          state.header().storages().stream().allMatch(Storage::hasCrc)
-              && state.masters().stream()
-                  .anyMatch(
-                      master ->
-                          master.recipe() instanceof Stored stored
-                              && stored.storage().file().equals(state.path())
-                              && master.elements() > states.size());
-      OptimizerState twin =
-          telling && state.step() != null ? byContents.putIfAbsent(contents(state), state) : null;
+    requireDistinct(
+        states,
+        state ->
+            state.step() != null
+                && state.header().storages().stream().allMatch(Storage::hasCrc)
+                && state.masters().stream().anyMatch(master -> master.elements() > states.size()),
+        source);
+  }
+
+  /** Compares the states whose contents are {@code telling}: too rich to be equal by chance. */
+  static <S extends RankState> void requireDistinct(
+      List<S> states, Predicate<S> telling, SourceBuilder source) {
+    Map<List<Long>, S> byContents = new HashMap<>();
+    for (S state : states) {
+      S twin = telling.test(state) ? byContents.putIfAbsent(contents(state), state) : null;
       if (twin != null) {
         source.add(
             wrongRank(
@@ -72,18 +80,24 @@ final class Agreement {
     }
   }
 
+  static void requireTiesOnlyInFirst(List<ModelState> models, SourceBuilder source) {
+    models.stream()
+        .skip(1)
+        .filter(ModelState::listsTies)
+        .forEach(
+            model -> source.add(wrongRank(model, "lists tied weights, which only rank 0 does")));
+  }
+
   static Finding wrongRank(RankState state, String problem) {
-    return Fault.about(
-            Code.WRONG_RANK,
-            state.path(),
-            problem,
-            "Give each file the name that it was saved under, and restore any file that a copy"
-                + " replaced.")
-        .finding();
+    return Fault.about(Code.WRONG_RANK, state.path(), problem, RESTORE_NAMES).finding();
   }
 
   static List<Long> contents(RankState state) {
-    return state.header().storages().stream()
+    return contents(state.header().storages());
+  }
+
+  static List<Long> contents(Collection<Storage> storages) {
+    return storages.stream()
         .flatMap(storage -> Stream.of(storage.length(), storage.crc()))
         .toList();
   }
@@ -93,10 +107,20 @@ final class Agreement {
    */
   static <S extends RankState> void requireOneSave(
       List<S> states, Predicate<S> trusted, SourceBuilder source) {
+    requireOneSave(states, Set.of(), trusted, source);
+  }
+
+  static <S extends RankState> void requireOneSave(
+      List<S> states, Set<String> ignoredMarks, Predicate<S> trusted, SourceBuilder source) {
+    Function<S, Map<String, Object>> marks =
+        state -> {
+          Map<String, Object> compared = new LinkedHashMap<>(state.marks());
+          compared.keySet().removeAll(ignoredMarks);
+          return compared;
+        };
     Map<Map<String, Object>, List<S>> saves =
         states.stream()
-            .collect(
-                Collectors.groupingBy(RankState::marks, LinkedHashMap::new, Collectors.toList()));
+            .collect(Collectors.groupingBy(marks, LinkedHashMap::new, Collectors.toList()));
     if (saves.size() < 2) {
       return;
     }
@@ -106,10 +130,11 @@ final class Agreement {
                 Comparator.<List<S>, Boolean>comparing(save -> trusted.test(save.get(0)))
                     .thenComparingInt(List::size))
             .get(0);
-    List<S> strays = states.stream().filter(state -> !state.marks().equals(model.marks())).toList();
+    List<S> strays =
+        states.stream().filter(state -> !marks.apply(state).equals(marks.apply(model))).toList();
     S stray = strays.get(0);
     String mark =
-        model.marks().keySet().stream()
+        marks.apply(model).keySet().stream()
             .filter(key -> !Objects.equals(model.marks().get(key), stray.marks().get(key)))
             .findFirst()
             .orElseThrow();
@@ -124,6 +149,10 @@ final class Agreement {
                 + model.marks().get(mark)
                 + " in "
                 + Words.name(model.path())));
+  }
+
+  static Fault misfit(Path file, String evidence) {
+    return new Fault(mixed(List.of(file), evidence));
   }
 
   static Finding mixed(List<Path> files, String evidence) {

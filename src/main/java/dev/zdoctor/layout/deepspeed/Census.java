@@ -2,6 +2,7 @@ package dev.zdoctor.layout.deepspeed;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.layout.SourceBuilder;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
@@ -20,21 +21,19 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
-/** Finds out which rank files are missing, left over or there twice. */
+/** Finds out which of a tag's files are missing, left over or there twice, and says so once. */
 final class Census {
   private static final Duration RECENT = Duration.ofMinutes(10);
 
   private final Tag tag;
-  private final int worldSize;
   private final SourceBuilder source;
   private final List<Path> missing = new ArrayList<>();
   private final List<Path> leftOver = new ArrayList<>();
+  private boolean moduleSuffices;
 
-  Census(Tag tag, int worldSize, SourceBuilder source) {
+  Census(Tag tag, SourceBuilder source) {
     this.tag = tag;
-    this.worldSize = worldSize;
     this.source = source;
   }
 
@@ -61,31 +60,65 @@ final class Census {
     for (RankReader.Attempt<S> attempt : attempts) {
       S state = attempt.state();
       if (attempt.file().rank() >= count) {
-        leftOver.add(attempt.file().path());
+        leftOver(attempt.file().path());
         continue;
       }
       present.add(attempt.file().rank());
       if (state == null) {
         source.add(requireNonNull(attempt.failure()));
       } else {
-        keep(state, byRank.putIfAbsent(state.rank(), state));
+        byRank.merge(state.rank(), state, this::either);
       }
     }
     IntStream.range(0, count)
         .filter(rank -> !present.contains(rank))
-        .forEach(rank -> missing.add(tag.folder().resolve(expectedName.apply(rank))));
+        .forEach(rank -> missing(expectedName.apply(rank)));
+    for (S state : byRank.values()) {
+      RankState.Header header = state.header();
+      source.include(header.input(), header.storages(), header.unsafeGlobals());
+    }
     return List.copyOf(byRank.values());
   }
 
-  /** Reports what all calls of {@link #take} found. */
+  void missing(String name) {
+    missing.add(tag.folder().resolve(name));
+  }
+
+  void leftOver(Path file) {
+    leftOver.add(file);
+  }
+
+  boolean anyMissing() {
+    return !missing.isEmpty();
+  }
+
+  /** Whether the model files are whole, and hold a copy of every weight. */
+  void moduleSuffices(boolean suffices) {
+    moduleSuffices = suffices;
+  }
+
+  /** Names the model files that the optimizer files imply. */
+  void noModelFiles() {
+    List<RankFile> optimizers = tag.rankFiles(RankFile.Part.OPTIMIZER);
+    if (optimizers.isEmpty()) {
+      throw new Fault(missingRanks(tag.folder() + " holds no model files.", List.of(tag.folder())));
+    }
+    RankFile first = optimizers.get(0);
+    OptimizerState state = OptimizerState.of(first, TorchFile.read(first.path()));
+    if (state.stage3()) {
+      IntStream.range(0, state.partitionCount())
+          .forEach(
+              rank -> missing(RankFile.name(RankFile.Part.MODEL, false, rank, first.modelRank())));
+    } else {
+      missing(RankFile.sharedModelName(first.modelRank()));
+    }
+  }
+
   void report() {
-    if (!missing.isEmpty()) {
+    if (anyMissing()) {
       source.add(
-          missing(
-              tag,
-              "Of the files that "
-                  + Words.count(worldSize, "rank")
-                  + " saved, "
+          missingRanks(
+              "Of the files that the ranks saved, "
                   + Words.count(missing.size(), "file", "is", "are")
                   + " missing: "
                   + Words.names(missing)
@@ -96,11 +129,8 @@ final class Census {
       source.add(
           Finding.warning(
                   Code.STALE_FILE,
-                  "This save has "
-                      + Words.count(worldSize, "rank")
-                      + "; "
-                      + Words.count(leftOver.size(), "file", "is", "are")
-                      + " left from another one, and not used: "
+                  Words.count(leftOver.size(), "file", "is", "are")
+                      + " left from another save, and not used: "
                       + Words.names(leftOver)
                       + ".",
                   "Move them out of "
@@ -108,9 +138,12 @@ final class Census {
                       + "; DeepSpeed's own tools stumble over them.")
               .inFiles(leftOver));
     }
+    if (moduleSuffices) {
+      source.extendFixes(Layout.USE_MODULE);
+    }
   }
 
-  static Finding missing(Tag tag, String message, List<Path> files) {
+  private Finding missingRanks(String message, List<Path> files) {
     Instant recently = Instant.now().minus(RECENT);
     boolean fresh =
         tag.entries().stream()
@@ -129,23 +162,30 @@ final class Census {
         .inFiles(files);
   }
 
-  private void keep(RankState state, @Nullable RankState earlier) {
-    RankState.Header header = state.header();
-    if (earlier == null) {
-      source.include(header.input(), header.storages(), header.unsafeGlobals());
-    } else if (earlier.header().file().bf16() != header.file().bf16()
-        || !earlier.marks().equals(state.marks())
-        || !Agreement.contents(earlier).equals(Agreement.contents(state))) {
+  /**
+   * Below stage 3 each node writes its own model file. Their buffers and client state may differ,
+   * and only rank 0's lists the ties.
+   */
+  private <S extends RankState> S either(S earlier, S later) {
+    RankFile first = earlier.header().file();
+    RankFile second = later.header().file();
+    if (first.bf16() != second.bf16()
+        || first.modelRank() != second.modelRank()
+        || !earlier.marks().equals(later.marks())
+        || (first.partitioned()
+            && !Agreement.contents(earlier).equals(Agreement.contents(later)))) {
       source.add(
           Finding.error(
                   Code.MIXED_SAVE,
                   "Two different files claim one rank: "
                       + earlier.path()
                       + " and "
-                      + state.path()
+                      + later.path()
                       + ".",
                   "Move the files of the older save away.")
-              .inFile(state.path()));
+              .inFile(later.path()));
+      return earlier;
     }
+    return later instanceof ModelState model && model.listsTies() ? later : earlier;
   }
 }

@@ -1,24 +1,15 @@
 package dev.zdoctor.layout.deepspeed;
 
-import dev.zdoctor.layout.SourceBuilder;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Source;
+import java.util.Optional;
 
 /** One way in which DeepSpeed spreads a model over files. */
 interface Layout {
+  String USE_DEEPSPEED = "Keep the shards, and load them with DeepSpeed to export the model.";
+  String USE_MODULE = "To take the weights that the model computed with, add --weights module.";
 
-  /** From the files' names alone. */
-  boolean recognises(Tag tag);
+  /** From the files' names and the first model file. */
+  boolean recognises(Save save);
 
-  /** From metadata alone. Problems go to the builder or are thrown as faults. */
-  Source read(Tag tag, SourceBuilder source);
-
-  static Fault unsupported(Tag tag, String what, String fix) {
-    return Fault.about(
-        Code.UNSUPPORTED_LAYOUT,
-        tag.folder(),
-        "is " + what + ", which zdoctor does not rebuild",
-        fix);
-  }
+  /** From metadata alone. Empty if the save was given the reason; a fault may be thrown instead. */
+  Optional<Rebuilt> read(Save save);
 }

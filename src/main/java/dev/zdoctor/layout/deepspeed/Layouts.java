@@ -2,43 +2,76 @@ package dev.zdoctor.layout.deepspeed;
 
 import dev.zdoctor.layout.SourceBuilder;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Weights;
 import java.util.List;
+import java.util.Optional;
 
-/** Every layout; the first that recognises a tag reads it. */
+/** Every layout; the first that recognises a save reads it. */
 public final class Layouts {
-  private static final String USE_DEEPSPEED =
-      "Keep the shards, and load them with DeepSpeed to export the model.";
   private static final List<Layout> ALL =
       List.of(
           new RefusedLayout(
-              "layer_\\d+-model_.*states\\.pt", "a pipeline-parallel checkpoint", USE_DEEPSPEED),
+              Layouts::isPipeline, "a pipeline-parallel checkpoint", Layout.USE_DEEPSPEED),
           new RefusedLayout(
-              ".*expert_\\d+_mp_rank_.*", "a DeepSpeed MoE checkpoint", USE_DEEPSPEED),
-          new RefusedLayout("zero", "a universal checkpoint", USE_DEEPSPEED),
+              Layouts::isTooOld,
+              "from a DeepSpeed release before 0.6.0",
+              "Use the zero_to_fp32.py that was saved beside it."),
           new RefusedLayout(
-              "mp_rank_\\d+_model_states\\.pt.*",
-              "a checkpoint of ZeRO stage 0, 1 or 2",
-              USE_DEEPSPEED),
-          new Stage3Layout());
+              Layouts::isAutoEp,
+              "an AutoEP checkpoint",
+              "Convert it with DeepSpeed's ds_to_universal.py."),
+          new UniversalLayout(),
+          new TensorParallelLayout(),
+          new MoeLayout(),
+          new Stage3Layout(),
+          new FlatLayout(),
+          new PlainLayout());
 
   private Layouts() {}
 
-  public static Source read(Tag tag) {
+  /** {@code known} is what the folders around the tag have shown. */
+  public static Source read(Tag tag, Weights weights, List<Finding> known) {
     SourceBuilder source = new SourceBuilder(Source.Kind.SHARDS, tag.folder());
+    known.forEach(source::add);
+    Census census = new Census(tag, source);
+    Optional<Rebuilt> rebuilt = Optional.empty();
     try {
-      return ALL.stream()
-          .filter(layout -> layout.recognises(tag))
-          .findFirst()
-          .orElseThrow(
-              () ->
-                  new Fault(
-                      Census.missing(
-                          tag, tag.folder() + " holds no rank files.", List.of(tag.folder()))))
-          .read(tag, source);
+      rebuilt = Save.open(tag, weights, source, census).flatMap(Layouts::read);
     } catch (Fault fault) {
       source.add(fault.finding());
-      return source.failed();
     }
+    census.report();
+    return rebuilt
+        .map(model -> source.build(model.tensors(), model.training()))
+        .orElseGet(source::failed);
+  }
+
+  /** Layouts that wrap another, such as tensor parallelism, come back here with a part. */
+  static Optional<Rebuilt> read(Save save) {
+    return ALL.stream()
+        .filter(layout -> layout.recognises(save))
+        .findFirst()
+        .orElseThrow()
+        .read(save);
+  }
+
+  private static boolean isPipeline(Save save) {
+    return save.root().get("module").isNone() || save.tag().has("layer_\\d+-model_.*states\\.pt.*");
+  }
+
+  /** MoE model files had no version until 0.19.3, but their experts' names changed in 0.6.0. */
+  private static boolean isTooOld(Save save) {
+    return save.root().get("num_experts").isPresent()
+        ? save.tag().has("expert_\\d+_mp_rank_.*")
+        : save.lead().header().version().isBefore(0, 6, 0)
+            || !(save.root().get("param_shapes").isSequence()
+                || save.root().get("param_shapes").isNone());
+  }
+
+  private static boolean isAutoEp(Save save) {
+    return !save.root().get("ds_autoep_layers").items().isEmpty()
+        || !save.root().get("autoep_layers").items().isEmpty();
   }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.pickle.Value;
 import java.util.LinkedHashMap;
@@ -30,6 +31,8 @@ record ModelState(
     boolean listsTies,
     Map<String, Tensor> frozenFragments)
     implements RankState {
+  static final String PARAMETER_LIST = "parameter list";
+  static final String FROZEN_LIST = "frozen parameter list";
 
   static ModelState of(RankFile name, TorchFile file) {
     Value root = file.root();
@@ -41,12 +44,14 @@ record ModelState(
           "Restore the file that was saved under this name.");
     }
     Map<String, Object> marks = new LinkedHashMap<>();
-    for (String key : List.of("global_steps", "global_samples", "skipped_steps", "dp_world_size")) {
+    for (String key :
+        List.of(
+            "global_steps", "global_samples", "skipped_steps", "dp_world_size", "mp_world_size")) {
       marks.put(key, root.get(key).integer().map(String::valueOf).orElse("none"));
     }
     marks.put("ds_version", root.get("ds_version").text().orElse("none"));
-    marks.put("parameter list", fingerprint(root.get("param_shapes").items()));
-    marks.put("frozen parameter list", fingerprint(List.of(root.get("frozen_param_shapes"))));
+    marks.put(PARAMETER_LIST, fingerprint(root.get("param_shapes").items()));
+    marks.put(FROZEN_LIST, fingerprint(List.of(root.get("frozen_param_shapes"))));
     Map<String, Tensor> fragments = new LinkedHashMap<>();
     root.get("frozen_param_fragments")
         .entries()
@@ -61,6 +66,22 @@ record ModelState(
         step.map(steps -> steps - root.get("skipped_steps").integer().orElse(0L)).orElse(null),
         !root.get("shared_params").entries().isEmpty(),
         fragments);
+  }
+
+  /** The parameters of each flat group, in order. */
+  static List<Map<String, Shape>> groups(Value root) {
+    return root.get("param_shapes").items().stream().map(ModelState::shapes).toList();
+  }
+
+  static Map<String, Shape> shapes(Value group) {
+    Map<String, Shape> shapes = new LinkedHashMap<>();
+    group.entries().forEach((name, shape) -> shapes.put(name, shape.asShape()));
+    return shapes;
+  }
+
+  /** How many ranks wrote files: under MiCS, only those of the first copy of the model. */
+  int partitionCount() {
+    return header.config().shardSize() > 0 ? header.config().shardSize() : worldSize;
   }
 
   /** Sensitive to order, which fixes where each parameter lies. */

@@ -49,13 +49,23 @@ public record RankFile(
         + "zero_pp_rank_"
         + rank
         + "_mp_rank_"
-        + (modelRank < 10 ? "0" : "")
-        + modelRank
+        + twoDigits(modelRank)
         + (part == Part.MODEL ? "_model" : "_optim")
         + "_states.pt";
   }
 
+  static String sharedModelName(int modelRank) {
+    return "mp_rank_" + twoDigits(modelRank) + "_model_states.pt";
+  }
+
+  static String twoDigits(int number) {
+    return (number < 10 ? "0" : "") + number;
+  }
+
   boolean samePlaceAs(RankFile other) {
-    return part == other.part && rank == other.rank && modelRank == other.modelRank;
+    return part == other.part
+        && partitioned == other.partitioned
+        && rank == other.rank
+        && modelRank == other.modelRank;
   }
 }

@@ -20,6 +20,7 @@ sealed interface RankState permits ModelState, OptimizerState {
       InputFile input,
       String savedAs,
       Version version,
+      RunConfig config,
       List<Storage> storages,
       List<String> unsafeGlobals) {
     static Header of(RankFile name, TorchFile file) {
@@ -28,6 +29,7 @@ sealed interface RankState permits ModelState, OptimizerState {
           file.input(),
           file.savedAs(),
           Version.of(file),
+          RunConfig.of(file),
           file.storages().values().stream().filter(storage -> storage.length() > 0).toList(),
           file.unsafeGlobals());
     }

@@ -1,18 +1,18 @@
 package dev.zdoctor.layout.deepspeed;
 
-import dev.zdoctor.layout.SourceBuilder;
-import dev.zdoctor.model.Source;
+import java.util.Optional;
+import java.util.function.Predicate;
 
 /** A layout that is recognised only to be refused by name. */
-record RefusedLayout(String namePattern, String description, String fix) implements Layout {
+record RefusedLayout(Predicate<Save> sign, String description, String fix) implements Layout {
 
   @Override
-  public boolean recognises(Tag tag) {
-    return tag.has(namePattern);
+  public boolean recognises(Save save) {
+    return sign.test(save);
   }
 
   @Override
-  public Source read(Tag tag, SourceBuilder source) {
-    throw Layout.unsupported(tag, description, fix);
+  public Optional<Rebuilt> read(Save save) {
+    throw save.unsupported(description, fix);
   }
 }

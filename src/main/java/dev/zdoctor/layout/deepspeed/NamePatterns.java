@@ -1,0 +1,60 @@
+package dev.zdoctor.layout.deepspeed;
+
+import dev.zdoctor.model.Wrappers;
+import dev.zdoctor.pickle.Value;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A list of Python regular expressions, each matched from the start of a tensor's name. */
+final class NamePatterns {
+  private static final Pattern ONE_NAME = Pattern.compile("\\^((?:\\w|\\\\\\W)++)\\$");
+
+  /** AutoTP has a pattern for each tensor, and trying them all would take quadratic time. */
+  private final Map<String, String> exact = new HashMap<>();
+
+  private final List<Pattern> general = new ArrayList<>();
+
+  /** Throws {@link PatternSyntaxException} for what only Python reads. */
+  NamePatterns(Collection<String> patterns) {
+    for (String pattern : patterns) {
+      Matcher name = ONE_NAME.matcher(pattern);
+      if (name.matches()) {
+        exact.put(Wrappers.stripInner(name.group(1).replace("\\", "")), pattern);
+      } else {
+        general.add(Pattern.compile(pattern));
+      }
+    }
+  }
+
+  static NamePatterns of(Value list) {
+    return new NamePatterns(list.items().stream().map(Value::asText).toList());
+  }
+
+  Optional<String> matching(String name) {
+    return Optional.ofNullable(exact.get(Wrappers.stripInner(name)))
+        .or(
+            () ->
+                general.stream()
+                    .filter(pattern -> pattern.matcher(name).lookingAt())
+                    .map(Pattern::pattern)
+                    .findFirst());
+  }
+
+  boolean has(String name) {
+    return matching(name).isPresent();
+  }
+
+  boolean isEmpty() {
+    return exact.isEmpty() && general.isEmpty();
+  }
+
+  boolean namesEachTensor() {
+    return general.isEmpty();
+  }
+}

@@ -1,0 +1,112 @@
+package dev.zdoctor.layout.deepspeed;
+
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.layout.SourceBuilder;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Weights;
+import dev.zdoctor.pickle.Value;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A tag while it is being read.
+ *
+ * @param lead the lowest readable model file, which says what else to expect
+ * @param onlyModelRank set while one tensor-parallel rank's files are read
+ * @param converted set while the model files of a universal checkpoint are read, which come without
+ *     optimizer files
+ */
+record Save(
+    Tag tag,
+    Weights weights,
+    SourceBuilder source,
+    Census census,
+    ModelState lead,
+    TorchFile leadFile,
+    @Nullable Integer onlyModelRank,
+    boolean converted) {
+
+  /** Empty if no model file can be read; the source then has the reason. */
+  static Optional<Save> open(Tag tag, Weights weights, SourceBuilder source, Census census) {
+    List<RankFile> models = tag.rankFiles(RankFile.Part.MODEL);
+    List<Finding> failures = new ArrayList<>();
+    for (RankFile name : models) {
+      try {
+        TorchFile file = TorchFile.read(name.path());
+        ModelState lead = ModelState.of(name, file);
+        requireOneStage(models);
+        return Optional.of(new Save(tag, weights, source, census, lead, file, null, false));
+      } catch (Fault fault) {
+        failures.add(fault.finding());
+      }
+    }
+    failures.stream().distinct().forEach(source::add);
+    if (models.isEmpty()) {
+      census.noModelFiles();
+    }
+    return Optional.empty();
+  }
+
+  private static void requireOneStage(List<RankFile> models) {
+    List<Path> shared =
+        models.stream().filter(file -> !file.partitioned()).map(RankFile::path).toList();
+    if (!shared.isEmpty() && shared.size() < models.size()) {
+      throw new Fault(
+          Agreement.mixed(
+              shared, "the other model files are ZeRO-3's, which writes none so named"));
+    }
+  }
+
+  Value root() {
+    return leadFile.root();
+  }
+
+  /** The lead is not parsed twice. */
+  TorchFile fileOf(ModelState model) {
+    return model.path().equals(lead.path()) ? leadFile : TorchFile.read(model.path());
+  }
+
+  Save ofModelRank(int modelRank) {
+    return new Save(tag, weights, source, census, lead, leadFile, modelRank, converted);
+  }
+
+  Save asConverted() {
+    return new Save(tag, weights, source, census, lead, leadFile, onlyModelRank, true);
+  }
+
+  /** By rank. Without tensor parallelism, the second number in a name may be a sequence rank. */
+  List<RankFile> files(RankFile.Part part) {
+    return tag.rankFiles(part).stream()
+        .filter(file -> onlyModelRank == null || file.modelRank() == onlyModelRank)
+        .toList();
+  }
+
+  int modelRank() {
+    return onlyModelRank == null ? 0 : onlyModelRank;
+  }
+
+  boolean isStage3() {
+    return lead.header().file().partitioned();
+  }
+
+  boolean takesMasters() {
+    return weights != Weights.MODULE && !converted;
+  }
+
+  boolean blocked() {
+    return source.blocked() || census.anyMissing();
+  }
+
+  Fault unsupported(String what, String fix) {
+    return Fault.about(
+        Code.UNSUPPORTED_LAYOUT,
+        tag.folder(),
+        "is " + what + ", which zdoctor does not rebuild",
+        fix);
+  }
+}

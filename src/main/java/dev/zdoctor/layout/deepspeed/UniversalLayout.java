@@ -1,0 +1,120 @@
+package dev.zdoctor.layout.deepspeed;
+
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Weights;
+import dev.zdoctor.model.Wrappers;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * What ds_to_universal.py writes: a file for each master, beside copies of the model files, which
+ * alone have the frozen weights, buffers and ties.
+ */
+final class UniversalLayout implements Layout {
+  private static final String FOLDER = "zero";
+
+  @Override
+  public boolean recognises(Save save) {
+    return !save.converted()
+        && save.tag().has(FOLDER)
+        && save.files(RankFile.Part.OPTIMIZER).isEmpty();
+  }
+
+  @Override
+  public Optional<Rebuilt> read(Save save) {
+    return Layouts.read(save.asConverted())
+        .map(
+            model ->
+                save.weights() == Weights.MODULE ? live(save, model) : withMasters(save, model))
+        .map(model -> model.named("universal, from " + model.training().layout()));
+  }
+
+  private static Rebuilt live(Save save, Rebuilt model) {
+    if (model.tensors().stream().anyMatch(tensor -> isTrained(tensor) && tensor.isPlaceholder())) {
+      throw save.unsupported(
+          "a checkpoint whose model file lacks trained tensors", "Leave out --weights module.");
+    }
+    return model;
+  }
+
+  private static Rebuilt withMasters(Save save, Rebuilt model) {
+    if (save.isStage3()) {
+      save.source().unchecked("that each file in zero/ is its folder's, from this step");
+    } else {
+      save.census().moduleSuffices(true);
+      if (save.lead().header().config().leavesMappingsInDoubt(save.weights())) {
+        throw save.unsupported(
+            "a universal checkpoint of a run that may have used round_robin_gradients, whose"
+                + " masters ds_to_universal.py scrambles",
+            "Use the checkpoint that it was converted from.");
+      }
+    }
+    // The folders have the optimizer's names, in which wrappers show.
+    Map<String, String> folders = new HashMap<>();
+    ModelState.groups(save.root())
+        .forEach(
+            group -> group.keySet().forEach(name -> folders.put(Wrappers.stripInner(name), name)));
+    List<Tensor> tensors = new ArrayList<>();
+    List<Tensor> liveCopies = new ArrayList<>();
+    for (Tensor tensor : model.tensors()) {
+      String folder = folders.get(Wrappers.stripInner(tensor.name()));
+      if (folder == null) {
+        tensors.add(tensor);
+        continue;
+      }
+      try {
+        tensors.add(master(save, folder, tensor, model.training().worldSize()));
+      } catch (Fault fault) {
+        save.source().add(fault.finding());
+        tensors.add(tensor);
+      }
+      if (save.weights() == Weights.AGREEING && !tensor.isPlaceholder()) {
+        liveCopies.add(tensor);
+      }
+    }
+    return new Rebuilt(
+        Rebuilt.retied(tensors), model.training().withLiveCopies(liveCopies), model.states());
+  }
+
+  private static Tensor master(Save save, String folder, Tensor outline, int worldSize) {
+    if (!folder.matches("[^/\\\\\\x00]+") || folder.equals("..")) {
+      throw save.unsupported("a universal checkpoint with a tensor named " + folder, USE_DEEPSPEED);
+    }
+    Path path = save.tag().folder().resolve(FOLDER).resolve(folder).resolve("fp32.pt");
+    try {
+      return read(save, TorchFile.read(path), outline, worldSize);
+    } catch (Fault fault) {
+      // All these files have one name, so the tensor's tells them apart.
+      throw new Fault(fault.finding().aboutTensors(List.of(outline.name())));
+    }
+  }
+
+  private static Tensor read(Save save, TorchFile file, Tensor outline, int worldSize) {
+    save.source().include(file.input(), file.storages().values(), file.unsafeGlobals());
+    boolean flat = TorchFile.isTensor(file.root());
+    Tensor master =
+        file.tensor(
+            flat ? file.root() : file.root().get("param"), outline.name(), Tensor.Role.TRAINED);
+    // Some releases' converters leave ZeRO-3's padding at the end.
+    boolean fits =
+        flat
+            ? master.elements() >= outline.elements()
+                && master.elements() <= Stage3Layout.share(outline.shape(), worldSize) * worldSize
+            : master.shape().equals(outline.shape());
+    if (!fits || master.isPlaceholder()) {
+      throw Agreement.misfit(
+          file.path(), "its shape is " + master.shape() + ", and not " + outline.shape());
+    }
+    return master.slice(outline.name(), 0, outline.shape());
+  }
+
+  private static boolean isTrained(Tensor tensor) {
+    return tensor.role() == Tensor.Role.TRAINED;
+  }
+}

@@ -39,7 +39,7 @@ final class Agreement {
   static void requireOwnNames(List<? extends RankState> states, SourceBuilder source) {
     for (RankState state : states) {
       String savedAs = state.header().savedAs() + ".pt";
-      Optional<RankFile> original = RankFile.named(state.path(), savedAs);
+      Optional<RankFile> original = state.header().original();
       if (original.isEmpty() && states.size() > 1) {
         source.unchecked(UNRECORDED_ORDER);
       } else if (original.isPresent() && !original.get().samePlaceAs(state.header().file())) {

@@ -58,7 +58,7 @@ public final class Layouts {
   }
 
   private static boolean isPipeline(Save save) {
-    return save.root().get("module").isNone() || save.tag().has("layer_\\d+-model_.*states\\.pt.*");
+    return save.root().get("module").isNone() || Census.size(save.root().get("checkpoint_parallel_dimensions").get("pp_degree")) > 1 || save.tag().has("layer_\\d+-model_.*states\\.pt.*");
   }
 
   /** MoE model files had no version until 0.19.3, but their experts' names changed in 0.6.0. */

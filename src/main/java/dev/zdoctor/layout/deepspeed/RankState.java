@@ -1,5 +1,6 @@
 package dev.zdoctor.layout.deepspeed;
 
+import java.util.Optional;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.model.InputFile;
 import dev.zdoctor.model.Storage;
@@ -31,8 +32,10 @@ sealed interface RankState permits ModelState, OptimizerState {
           Version.of(file),
           RunConfig.of(file),
           file.storages().values().stream().filter(storage -> storage.length() > 0).toList(),
-          file.unsafeGlobals());
-    }
+          file.unsafeGlobals()); }
+
+/** The file under the name that torch.save recorded in it, if it did. */
+Optional<RankFile> original() { return RankFile.named(file.path(), savedAs + ".pt"); }
   }
 
   default Path path() {

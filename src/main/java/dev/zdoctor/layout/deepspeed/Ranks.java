@@ -87,9 +87,7 @@ record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
       return Optional.empty();
     }
     if (optimizers.get(0).mayLag()) {
-      throw save.unsupported(
-          "a ZenFlow checkpoint, whose saved masters may be older than the live weights",
-          "Export the model from the running engine with save_16bit_model.");
+      throw save.zenFlow();
     }
     Agreement.compareKinds(models.get(0), optimizers, source);
     return save.blocked() ? Optional.empty() : Optional.of(new Ranks(models, optimizers));

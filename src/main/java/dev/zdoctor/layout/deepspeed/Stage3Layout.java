@@ -60,7 +60,8 @@ final class Stage3Layout implements Layout {
     // A parameter that was frozen after the start is in both lists, and its master is the more
     // precise.
     List<Map<String, Shape>> groups = ModelState.groups(root);
-    SwapFiles swapFiles = new SwapFiles(save, ranks.optimizers());
+    ranks.optimizers().forEach(optimizer -> optimizer.requireGroups(true, groups.size()));
+SwapFiles swapFiles = new SwapFiles(save, ranks.optimizers());
     for (int group = 0; group < groups.size(); group++) {
       Map<String, Shape> shapes = groups.get(group);
       if (save.converted()) {
@@ -71,9 +72,7 @@ final class Stage3Layout implements Layout {
         continue;
       }
       long length = shapes.values().stream().mapToLong(shape -> share(shape, worldSize)).sum();
-      for (OptimizerState optimizer : ranks.optimizers()) {
-        optimizer.requireGroups(true, groups.size());
-      }
+      
       List<Tensor> partitions = swapFiles.partitions(group, length);
       if (!partitions.isEmpty()) {
         requireLength(partitions, group, length, ranks);

@@ -55,16 +55,11 @@ final class TensorParallelLayout implements Layout {
     if (save.blocked()) {
       return;
     }
-    if (save.isStage3()) {
-      Agreement.requireDistinct(
-          slices.stream().flatMap(slice -> states(slice, OptimizerState.class)).toList(),
-          save.source());
-    } else {
-      Agreement.requireDistinct(
-          leads,
-          lead -> lead.header().storages().stream().allMatch(Storage::hasCrc),
-          save.source());
-    }
+// Ranks that train only replicated tensors are alike, so a recorded name is the better witness.
+if (!leads.stream().allMatch(lead -> lead.header().original().isPresent())) {
+Agreement.requireDistinct(optimizers, save.source());
+Agreement.requireDistinct(leads, lead -> !save.isStage3() && lead.header().storages().stream().allMatch(Storage::hasCrc), save.source());
+}
     Agreement.requireTiesOnlyInFirst(leads, save.source());
   }
 

@@ -39,7 +39,7 @@ record WholeModel(Save save, Ranks ranks, TorchFile file, StateDict stateDict) {
                   name,
                   stateDict
                       .find(name)
-                      .filter(entry -> entry.shape().equals(shape))
+                      .filter(entry -> !save.converted() || entry.shape().equals(shape))
                       .map(entry -> entry.named(name).inRole(Tensor.Role.TRAINED))
                       .orElseGet(() -> absent(name, shape))));
     }

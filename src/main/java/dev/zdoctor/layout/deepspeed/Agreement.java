@@ -7,6 +7,7 @@ import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Storage;
 import dev.zdoctor.model.Words;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -35,9 +36,13 @@ final class Agreement {
 
   private Agreement() {}
 
-  /** torch.save records the file's name inside it, which exposes renamed and copied files. */
-  static void requireOwnNames(List<? extends RankState> states, SourceBuilder source) {
-    for (RankState state : states) {
+  /**
+   * torch.save records the file's name inside it, which exposes renamed and copied files. Returns
+   * the others, so that no file is blamed twice.
+   */
+  static <S extends RankState> List<S> requireOwnNames(List<S> states, SourceBuilder source) {
+    List<S> inPlace = new ArrayList<>();
+    for (S state : states) {
       String savedAs = state.header().savedAs() + ".pt";
       Optional<RankFile> original = state.header().original();
       if (original.isEmpty() && states.size() > 1) {
@@ -45,8 +50,11 @@ final class Agreement {
       } else if (original.isPresent() && !original.get().samePlaceAs(state.header().file())) {
         source.add(
             wrongRank(state, "was saved as " + savedAs + ", so it holds another rank's share"));
+        continue;
       }
+      inPlace.add(state);
     }
+    return inPlace;
   }
 
   /**

@@ -101,7 +101,11 @@ final class Census {
   void noModelFiles() {
     List<RankFile> optimizers = tag.rankFiles(RankFile.Part.OPTIMIZER);
     if (optimizers.isEmpty()) {
-      throw new Fault(missingRanks(tag.folder() + " holds no model files.", List.of(tag.folder())));
+      String usual = RankFile.sharedModelName(0);
+      throw new Fault(
+          missingRanks(
+              tag.folder() + " holds no model file, such as " + usual + ".",
+              List.of(tag.folder(), tag.folder().resolve(usual))));
     }
     RankFile first = optimizers.get(0);
     OptimizerState state = OptimizerState.of(first, TorchFile.read(first.path()));

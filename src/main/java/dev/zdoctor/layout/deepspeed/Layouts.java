@@ -58,16 +58,17 @@ public final class Layouts {
   }
 
   private static boolean isPipeline(Save save) {
-    return save.root().get("module").isNone() || Census.size(save.root().get("checkpoint_parallel_dimensions").get("pp_degree")) > 1 || save.tag().has("layer_\\d+-model_.*states\\.pt.*");
+    return save.root().get("module").isNone()
+        || Census.size(save.root().get("checkpoint_parallel_dimensions").get("pp_degree")) > 1
+        || save.tag().has("layer_\\d+-model_.*states\\.pt.*");
   }
 
   /** MoE model files had no version until 0.19.3, but their experts' names changed in 0.6.0. */
   private static boolean isTooOld(Save save) {
+    Version version = save.lead().header().version();
     return save.root().get("num_experts").isPresent()
         ? save.tag().has("expert_\\d+_mp_rank_.*")
-        : save.lead().header().version().isBefore(0, 6, 0)
-            || !(save.root().get("param_shapes").isSequence()
-                || save.root().get("param_shapes").isNone());
+        : version.text() == null || version.isBefore(0, 6, 0);
   }
 
   private static boolean isAutoEp(Save save) {

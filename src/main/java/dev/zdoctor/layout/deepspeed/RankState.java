@@ -1,12 +1,12 @@
 package dev.zdoctor.layout.deepspeed;
 
-import java.util.Optional;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.model.InputFile;
 import dev.zdoctor.model.Storage;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** What is kept of a rank's file. The pickle itself is let go, since there may be thousands. */
 sealed interface RankState permits ModelState, OptimizerState {
@@ -32,10 +32,13 @@ sealed interface RankState permits ModelState, OptimizerState {
           Version.of(file),
           RunConfig.of(file),
           file.storages().values().stream().filter(storage -> storage.length() > 0).toList(),
-          file.unsafeGlobals()); }
+          file.unsafeGlobals());
+    }
 
-/** The file under the name that torch.save recorded in it, if it did. */
-Optional<RankFile> original() { return RankFile.named(file.path(), savedAs + ".pt"); }
+    /** The file under the name that torch.save recorded in it, if it did. */
+    Optional<RankFile> original() {
+      return RankFile.named(file.path(), savedAs + ".pt");
+    }
   }
 
   default Path path() {

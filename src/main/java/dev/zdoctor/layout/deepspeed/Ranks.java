@@ -38,9 +38,8 @@ record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
                     save.isStage3()
                         ? RankFile.name(RankFile.Part.MODEL, false, rank, save.modelRank())
                         : RankFile.sharedModelName(save.modelRank()));
-    Agreement.requireOwnNames(models, source);
     Agreement.requireOneSave(
-        models,
+        Agreement.requireOwnNames(models, source),
         model ->
             firstOptimizer.filter(optimizer -> Agreement.sameStep(model, optimizer)).isPresent(),
         source);
@@ -61,9 +60,10 @@ record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
                 optimizerAttempts,
                 worldSize,
                 rank -> RankFile.name(RankFile.Part.OPTIMIZER, bf16, rank, save.modelRank()));
-    Agreement.requireOwnNames(optimizers, source);
     Agreement.requireOneSave(
-        optimizers, optimizer -> Agreement.sameStep(firstModel, optimizer), source);
+        Agreement.requireOwnNames(optimizers, source),
+        optimizer -> Agreement.sameStep(firstModel, optimizer),
+        source);
     // MiCS writes fewer files than it has ranks, so at stage 3 only a surplus file is proof.
     boolean otherSize =
         save.isStage3()

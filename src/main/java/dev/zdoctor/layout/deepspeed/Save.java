@@ -102,9 +102,13 @@ record Save(
     return source.blocked() || census.anyMissing();
   }
 
-  Fault zenFlow() { return unsupported("a ZenFlow checkpoint, whose saved masters may be older than the live weights", "Export the model from the running engine with save_16bit_model."); }
+  Fault zenFlow() {
+    return unsupported(
+        "a ZenFlow checkpoint, whose saved masters may be older than the live weights",
+        "Export the model from the running engine with save_16bit_model.");
+  }
 
-Fault unsupported(String what, String fix) {
+  Fault unsupported(String what, String fix) {
     return Fault.about(
         Code.UNSUPPORTED_LAYOUT,
         tag.folder(),

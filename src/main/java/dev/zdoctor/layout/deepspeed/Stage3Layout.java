@@ -61,7 +61,7 @@ final class Stage3Layout implements Layout {
     // precise.
     List<Map<String, Shape>> groups = ModelState.groups(root);
     ranks.optimizers().forEach(optimizer -> optimizer.requireGroups(true, groups.size()));
-SwapFiles swapFiles = new SwapFiles(save, ranks.optimizers());
+    SwapFiles swapFiles = new SwapFiles(save, ranks.optimizers());
     for (int group = 0; group < groups.size(); group++) {
       Map<String, Shape> shapes = groups.get(group);
       if (save.converted()) {
@@ -72,7 +72,7 @@ SwapFiles swapFiles = new SwapFiles(save, ranks.optimizers());
         continue;
       }
       long length = shapes.values().stream().mapToLong(shape -> share(shape, worldSize)).sum();
-      
+
       List<Tensor> partitions = swapFiles.partitions(group, length);
       if (!partitions.isEmpty()) {
         requireLength(partitions, group, length, ranks);

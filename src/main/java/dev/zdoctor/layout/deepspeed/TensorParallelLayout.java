@@ -46,8 +46,11 @@ final class TensorParallelLayout implements Layout {
   private static void requireOneSave(Save save, List<Rebuilt> slices) {
     List<ModelState> leads = firstOfEach(slices, ModelState.class);
     List<OptimizerState> optimizers = firstOfEach(slices, OptimizerState.class);
-    Agreement.requireOwnNames(leads, save.source());
-    Agreement.requireOneSave(leads, PER_RANK_MARKS, lead -> false, save.source());
+    Agreement.requireOneSave(
+        Agreement.requireOwnNames(leads, save.source()),
+        PER_RANK_MARKS,
+        lead -> optimizers.stream().anyMatch(optimizer -> Agreement.sameStep(lead, optimizer)),
+        save.source());
     if (!save.blocked()) {
       Agreement.requireOneSave(
           optimizers, optimizer -> Agreement.sameStep(leads.get(0), optimizer), save.source());
@@ -55,11 +58,14 @@ final class TensorParallelLayout implements Layout {
     if (save.blocked()) {
       return;
     }
-// Ranks that train only replicated tensors are alike, so a recorded name is the better witness.
-if (!leads.stream().allMatch(lead -> lead.header().original().isPresent())) {
-Agreement.requireDistinct(optimizers, save.source());
-Agreement.requireDistinct(leads, lead -> !save.isStage3() && lead.header().storages().stream().allMatch(Storage::hasCrc), save.source());
-}
+    // Ranks that train only replicated tensors are alike, so a recorded name is the better witness.
+    if (!leads.stream().allMatch(lead -> lead.header().original().isPresent())) {
+      Agreement.requireDistinct(optimizers, save.source());
+      Agreement.requireDistinct(
+          leads,
+          lead -> !save.isStage3() && lead.header().storages().stream().allMatch(Storage::hasCrc),
+          save.source());
+    }
     Agreement.requireTiesOnlyInFirst(leads, save.source());
   }
 

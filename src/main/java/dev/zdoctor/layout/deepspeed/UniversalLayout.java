@@ -1,17 +1,17 @@
 package dev.zdoctor.layout.deepspeed;
 
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Words;
-import java.util.LinkedHashMap;
 import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Weights;
+import dev.zdoctor.model.Words;
 import dev.zdoctor.model.Wrappers;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -59,15 +59,17 @@ final class UniversalLayout implements Layout {
             "Use the checkpoint that it was converted from.");
       }
     }
-    if (save.lead().header().config().zenFlow()) { throw save.zenFlow(); }
-// The folders have the optimizer's names, in which wrappers show.
+    if (save.lead().header().config().zenFlow()) {
+      throw save.zenFlow();
+    }
+    // The folders have the optimizer's names, in which wrappers show.
     Map<String, String> folders = new HashMap<>();
     ModelState.groups(save.root())
         .forEach(
             group -> group.keySet().forEach(name -> folders.put(Wrappers.stripInner(name), name)));
     List<Tensor> tensors = new ArrayList<>();
     List<Tensor> liveCopies = new ArrayList<>();
-Map<Code, List<Finding>> failures = new LinkedHashMap<>();
+    Map<Code, List<Finding>> failures = new LinkedHashMap<>();
     for (Tensor tensor : model.tensors()) {
       String folder = folders.get(Wrappers.stripInner(tensor.name()));
       if (folder == null) {
@@ -77,7 +79,9 @@ Map<Code, List<Finding>> failures = new LinkedHashMap<>();
       try {
         tensors.add(master(save, folder, tensor, model.training().worldSize()));
       } catch (Fault fault) {
-        failures.computeIfAbsent(fault.finding().code(), unused -> new ArrayList<>()).add(fault.finding().aboutTensors(List.of(folder)));
+        failures
+            .computeIfAbsent(fault.finding().code(), unused -> new ArrayList<>())
+            .add(fault.finding().aboutTensors(List.of(folder)));
         tensors.add(tensor);
       }
       if (save.weights() == Weights.AGREEING && !tensor.isPlaceholder()) {
@@ -85,22 +89,28 @@ Map<Code, List<Finding>> failures = new LinkedHashMap<>();
       }
     }
     failures.values().forEach(alike -> save.source().add(together(alike)));
-return new Rebuilt( Rebuilt.retied(tensors), model.training().withLiveCopies(liveCopies), model.states());
+    return new Rebuilt(
+        Rebuilt.retied(tensors), model.training().withLiveCopies(liveCopies), model.states());
   }
 
   /** All these files have one name, so their tensors' tell them apart. */
-private static Finding together(List<Finding> alike) {
-Finding first = alike.get(0);
-List<String> names = alike.stream().flatMap(finding -> finding.tensors().stream()).toList();
-return Finding.error(first.code(), FOLDER + "/ has no usable master for " + Words.examples(names) + ": " + first.message(), first.fix())
-.inFiles(alike.stream().flatMap(finding -> finding.files().stream()).toList()).aboutTensors(names); }
+  private static Finding together(List<Finding> alike) {
+    Finding first = alike.get(0);
+    List<String> names = alike.stream().flatMap(finding -> finding.tensors().stream()).toList();
+    return Finding.error(
+            first.code(),
+            FOLDER + "/ has no usable master for " + Words.examples(names) + ": " + first.message(),
+            first.fix())
+        .inFiles(alike.stream().flatMap(finding -> finding.files().stream()).toList())
+        .aboutTensors(names);
+  }
 
-private static Tensor master(Save save, String folder, Tensor outline, int worldSize) {
+  private static Tensor master(Save save, String folder, Tensor outline, int worldSize) {
     if (!folder.matches("[^/\\\\\\x00]+") || folder.equals("..")) {
       throw save.unsupported("a universal checkpoint with a tensor named " + folder, USE_DEEPSPEED);
     }
     Path path = save.tag().folder().resolve(FOLDER).resolve(folder).resolve("fp32.pt");
-TorchFile file = TorchFile.read(path);
+    TorchFile file = TorchFile.read(path);
     save.source().include(file.input(), file.storages().values(), file.unsafeGlobals());
     boolean flat = TorchFile.isTensor(file.root());
     Tensor master =

@@ -150,15 +150,13 @@ class ConstructedLayoutsTest {
     write(
         0,
         Map.of(
-            "q.base_layer.weight", floats(1),
-            "q.base_layer.weight.absmax", floats(2),
-            "q.lora_A.default.weight", floats(3)),
+            "q.weight", floats(1), "q.weight.absmax", floats(2), "head.bias", floats(3)),
         Map.of());
     assertThat(Zdoctor.json("consolidate", folder, folder.resolve("out")).errors())
         .contains("frozen-not-saved");
     assertThat(
             shards().tensors().stream().filter(tensor -> !tensor.isPlaceholder()).map(Tensor::name))
-        .containsExactly("q.lora_A.default.weight");
+        .containsExactly("head.bias");
   }
 
   @Test

@@ -30,7 +30,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 
 /**
  * A checkpoint that DeepSpeed wrote, unpacked for one test. Beside {@code ckpt} are the weights
- * that the live engine held and, for some, the save of one step earlier in {@code older}.
+ * that the live engine held and, for some, the save of one step earlier.
  */
 record RealSave(Path folder) {
   private static final Map<String, byte[]> FILES = archive();
@@ -104,7 +104,7 @@ record RealSave(Path folder) {
   }
 
   private Checkpoint at(Weights weights) {
-    return Checkpoint.at(checkpoint(), new Selection(null, null, List.of(), weights));
+    return Checkpoint.at(checkpoint(), new Selection(null, null, null, List.of(), weights));
   }
 
   private static Path tagIn(Path checkpoint) {

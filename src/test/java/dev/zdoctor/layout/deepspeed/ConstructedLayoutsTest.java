@@ -149,8 +149,7 @@ class ConstructedLayoutsTest {
   void neverTakesPackedWeightsForValues() throws IOException {
     write(
         0,
-        Map.of(
-            "q.weight", floats(1), "q.weight.absmax", floats(2), "head.bias", floats(3)),
+        Map.of("q.weight", floats(1), "q.weight.absmax", floats(2), "head.bias", floats(3)),
         Map.of());
     assertThat(Zdoctor.json("consolidate", folder, folder.resolve("out")).errors())
         .contains("frozen-not-saved");

@@ -6,6 +6,7 @@ import dev.zdoctor.model.Storage;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** What is kept of a rank's file. The pickle itself is let go, since there may be thousands. */
 sealed interface RankState permits ModelState, OptimizerState {
@@ -20,6 +21,7 @@ sealed interface RankState permits ModelState, OptimizerState {
       InputFile input,
       String savedAs,
       Version version,
+      RunConfig config,
       List<Storage> storages,
       List<String> unsafeGlobals) {
     static Header of(RankFile name, TorchFile file) {
@@ -28,8 +30,14 @@ sealed interface RankState permits ModelState, OptimizerState {
           file.input(),
           file.savedAs(),
           Version.of(file),
+          RunConfig.of(file),
           file.storages().values().stream().filter(storage -> storage.length() > 0).toList(),
           file.unsafeGlobals());
+    }
+
+    /** The file under the name that torch.save recorded in it, if it did. */
+    Optional<RankFile> original() {
+      return RankFile.named(file.path(), savedAs + ".pt");
     }
   }
 

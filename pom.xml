@@ -60,6 +60,7 @@
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-compress</artifactId>
       <version>1.28.0</version>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>ai.djl</groupId>

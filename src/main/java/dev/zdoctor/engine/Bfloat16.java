@@ -5,7 +5,7 @@ package dev.zdoctor.engine;
  * JNI layer.
  */
 final class Bfloat16 {
-  static final short NAN = 0x7fc0;
+  private static final short NAN = 0x7fc0;
 
   private Bfloat16() {}
 

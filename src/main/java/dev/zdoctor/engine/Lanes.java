@@ -2,21 +2,22 @@ package dev.zdoctor.engine;
 
 import java.nio.ByteBuffer;
 import java.nio.IntBuffer;
+import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
 import java.util.Arrays;
 
 /**
- * The hot loops in Java. Each copies a batch into an int array and does one branch-free thing to
- * it, which is the form that the JIT compiler turns into vector instructions. Buffers are
+ * The hot loops in Java. Each copies a batch into an array and does one branch-free thing to it,
+ * which is the form that the JIT compiler turns into vector instructions. Buffers are
  * little-endian.
  */
 final class Lanes {
   private static final int BATCH = 2048;
-  private static final int INFINITY = 0x7f800000;
   private static final ThreadLocal<Lanes> OWN = ThreadLocal.withInitial(Lanes::new);
 
   private final int[] words = new int[BATCH];
   private final int[] results = new int[BATCH];
+  private final long[] pairs = new long[BATCH];
   private final short[] halves = new short[BATCH];
 
   private Lanes() {}
@@ -33,7 +34,11 @@ final class Lanes {
   }
 
   static void narrowToBfloat16(ByteBuffer values, ByteBuffer target) {
-    OWN.get().narrow(values.asIntBuffer(), target.asShortBuffer());
+    OWN.get().narrow(values.asLongBuffer(), target.asIntBuffer());
+    // An odd count leaves the last value without a partner.
+    target.putShort(
+        values.limit() / 2 - Short.BYTES,
+        Bfloat16.narrow(values.getFloat(values.limit() - Float.BYTES)));
   }
 
   static void widenBfloat16(ByteBuffer values, ByteBuffer target) {
@@ -64,13 +69,14 @@ final class Lanes {
     return largest;
   }
 
-  private void narrow(IntBuffer values, ShortBuffer target) {
+  private void narrow(LongBuffer values, IntBuffer target) {
     while (values.hasRemaining()) {
       int count = Math.min(BATCH, values.remaining());
-      values.get(words, 0, count);
-      round(words, count);
-      pack(words, halves, count);
-      target.put(halves, 0, count);
+      values.get(pairs, 0, count);
+      clearNanPayloads(pairs, count);
+      round(pairs, count);
+      pack(pairs, words, count);
+      target.put(words, 0, count);
     }
   }
 
@@ -102,19 +108,30 @@ final class Lanes {
     return first - (difference & (difference >> 31));
   }
 
-  /** {@link Bfloat16#narrow} without its branch. */
-  private static void round(int[] values, int count) {
+  /**
+   * Each long is two floats. A NaN's low bits could carry into its neighbour, or round it to
+   * infinity.
+   */
+  private static void clearNanPayloads(long[] values, int count) {
     for (int index = 0; index < count; index++) {
-      int bits = values[index];
-      int isNan = (INFINITY - (bits & 0x7fffffff)) >> 31;
-      int rounded = (bits + 0x7fff + ((bits >>> 16) & 1)) >>> 16;
-      values[index] = rounded ^ ((rounded ^ Bfloat16.NAN) & isNan);
+      long bits = values[index];
+      long signs = ((bits & 0x7fffffff_7fffffffL) + 0x007fffff_007fffffL) & 0x80000000_80000000L;
+      values[index] = bits ^ ((bits ^ 0x7fc00000_7fc00000L) & ((signs << 1) - (signs >>> 31)));
     }
   }
 
-  private static void pack(int[] values, short[] target, int count) {
+  /** {@link Bfloat16#narrow} on both floats of each long, into its low half. */
+  private static void round(long[] values, int count) {
     for (int index = 0; index < count; index++) {
-      target[index] = (short) values[index];
+      long bits = values[index];
+      long rounded = bits + 0x00007fff_00007fffL + ((bits >>> 16) & 0x00000001_00000001L);
+      values[index] = ((rounded >>> 16) & 0xffff) | ((rounded >>> 48) << 16);
+    }
+  }
+
+  private static void pack(long[] values, int[] target, int count) {
+    for (int index = 0; index < count; index++) {
+      target[index] = (int) values[index];
     }
   }
 

@@ -5,10 +5,21 @@ import dev.zdoctor.model.DType;
 /**
  * What a run of floating values holds.
  *
- * @param largest the largest finite magnitude
+ * @param largest the largest finite magnitude; any from above zero up to {@link #MODEST} is given
+ *     as that
  */
 public record Scan(long notANumber, long infinite, double largest) {
+  /**
+   * Every dtype holds this. Below it, only zero or not matters, and that is quicker to find than a
+   * maximum.
+   */
+  static final double MODEST = 32768;
+
   public static final Scan EMPTY = new Scan(0, 0, 0);
+
+  public Scan {
+    largest = largest > 0 ? Math.max(largest, MODEST) : 0;
+  }
 
   public Scan plus(Scan other) {
     return new Scan(

@@ -131,6 +131,9 @@ public final class SelfTest {
     twin.addProduct(sums.get(1), floats.slice(0, bytes), floats.slice(bytes, bytes), RANK, 2);
     require(sums.get(0).equals(sums.get(1)), "multiplying matrices");
     require(
+        operations.scan(DType.F32, floats.putFloat(40, -1e5f)).largest() == 1e5,
+        "finding the largest value");
+    require(
         operations.scan(DType.F32, floats.putFloat(40, Float.NaN)).notANumber() == 1,
         "finding a NaN");
   }

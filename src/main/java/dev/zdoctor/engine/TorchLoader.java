@@ -74,9 +74,9 @@ final class TorchLoader {
     if (operations
             .scan(
                 DType.F32,
-                ByteBuffer.allocateDirect(Float.BYTES).order(LITTLE_ENDIAN).putFloat(0, -2))
+                ByteBuffer.allocateDirect(Float.BYTES).order(LITTLE_ENDIAN).putFloat(0, -1e5f))
             .largest()
-        != 2) {
+        != 1e5) {
       throw new IllegalStateException("a trial on one element gave a wrong result");
     }
     return operations;

@@ -8,7 +8,6 @@ import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDArrays;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
-import ai.djl.ndarray.index.NDIndex;
 import ai.djl.ndarray.types.DataType;
 import dev.zdoctor.model.DType;
 import java.nio.ByteBuffer;
@@ -61,8 +60,14 @@ final class TorchOperations implements Operations {
     }
   }
 
-  /** min and max pass on NaN and infinity, so only a bad chunk needs counting. */
+  /** Each reduction passes on NaN and infinity, so only a bad chunk needs counting. */
   private Scan scan(NDArray array, DType dtype, ByteBuffer values) {
+    // The norm bounds every magnitude, in a third of the time of min and max. The margin covers its
+    // rounding.
+    double norm = dtype == DType.F32 ? Math.sqrt(array.dot(array).getFloat()) : 0;
+    if (norm > 0 && norm < Scan.MODEST / 2) {
+      return new Scan(0, 0, norm);
+    }
     double largest = largestMagnitude(array);
     return Double.isFinite(largest) ? new Scan(0, 0, largest) : twin.scan(dtype, values);
   }
@@ -80,7 +85,7 @@ final class TorchOperations implements Operations {
       if (!TYPES.containsKey(to)) {
         twin.cast(from, values, to, target);
       } else if (from != to || joinsOnDevice) {
-        store(joined.toType(TYPES.get(to), false), wrap(chunk, to, target));
+        store(joined.toType(TYPES.get(to), false), target);
       }
       return scan(joined, from, values);
     }
@@ -103,7 +108,7 @@ final class TorchOperations implements Operations {
       return;
     }
     try (NDManager chunk = host.newSubManager()) {
-      store(onDevice(chunk, from, values).toType(TYPES.get(to), false), wrap(chunk, to, target));
+      store(onDevice(chunk, from, values).toType(TYPES.get(to), false), target);
     }
   }
 
@@ -128,15 +133,13 @@ final class TorchOperations implements Operations {
           onDevice(chunk, DType.F32, left)
               .reshape(-1, rank)
               .matMul(onDevice(chunk, DType.F32, right).reshape(rank, -1));
-      store(
-          product.muli(scale).reshape(-1).addi(onDevice(chunk, DType.F32, block)),
-          wrap(chunk, DType.F32, block));
+      store(product.muli(scale).reshape(-1).addi(onDevice(chunk, DType.F32, block)), block);
     }
   }
 
-  /** Of DJL's ways to copy, only this one writes into the wrapped buffer. */
-  private static void store(NDArray values, NDArray target) {
-    target.set(new NDIndex().addSliceDim(0, target.size()), values.toDevice(Device.cpu(), false));
+  /** The window on the array's memory dangles once its manager closes, so it is copied at once. */
+  private static void store(NDArray values, ByteBuffer target) {
+    target.put(0, values.toByteBuffer(true), 0, target.limit());
   }
 
   private static double largestMagnitude(NDArray values) {
@@ -153,10 +156,6 @@ final class TorchOperations implements Operations {
 
   /** Shares the buffer's memory. DJL ignores a buffer's position, hence the exact slice. */
   private static NDArray wrap(NDManager chunk, DType dtype, ByteBuffer values) {
-    if (!values.isDirect()) {
-      throw new IllegalArgumentException(
-          "DJL would copy a heap buffer, and writes to it would be lost");
-    }
     return chunk.create(
         values.slice(0, values.limit()).order(LITTLE_ENDIAN),
         new ai.djl.ndarray.types.Shape(values.limit() / dtype.bytes()),

@@ -1,33 +1,44 @@
 package dev.zdoctor.format;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonLocation;
+import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
-import com.fasterxml.jackson.core.util.DefaultIndenter;
 import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
 import com.fasterxml.jackson.core.util.Separators;
-import com.fasterxml.jackson.databind.DeserializationFeature;
-import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.InputFile;
 import dev.zdoctor.model.Limits;
+import java.io.ByteArrayOutputStream;
+import java.io.CharConversionException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
-/** JSON files as Python writes them. */
+/**
+ * JSON files as Python writes them. It does without Jackson's mapper, whose start takes an eighth
+ * of a check.
+ */
 public final class Json {
-  private static final JsonMapper MAPPER =
-      JsonMapper.builder()
+  private static final JsonFactory JSON =
+      JsonFactory.builder()
           .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
-          .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+          .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
           .build();
+  private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
 
   private Json() {}
 
@@ -37,11 +48,14 @@ public final class Json {
       throw Fault.limit(file, "bytes of JSON", Limits.JSON_BYTES);
     }
     String problem;
-    try (InputStream stream = Files.newInputStream(file)) {
-      if (MAPPER.readTree(stream) instanceof ObjectNode object) {
+    try (InputStream stream = Files.newInputStream(file);
+        JsonParser parser = JSON.createParser(stream)) {
+      if (parser.nextToken() != null
+          && tree(parser) instanceof ObjectNode object
+          && parser.nextToken() == null) {
         return object;
       }
-      problem = "does not hold a JSON object";
+      problem = "does not hold one JSON object";
     } catch (JsonProcessingException e) {
       JsonLocation at = e.getLocation();
       problem =
@@ -50,6 +64,8 @@ public final class Json {
               + ": "
               + e.getOriginalMessage()
                   .replaceAll("(?s) \\((start marker|for \\w+ starting) at .*", "");
+    } catch (CharConversionException e) {
+      problem = "is not text";
     } catch (IOException e) {
       throw Fault.io(file, e);
     }
@@ -57,17 +73,64 @@ public final class Json {
         code, file, problem, "Correct the file, or copy it again from where it was saved.");
   }
 
-  /** Indented as transformers indents. */
+  private static JsonNode tree(JsonParser parser) throws IOException {
+    if (parser.currentToken() == JsonToken.START_OBJECT) {
+      ObjectNode object = NODES.objectNode();
+      for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
+        parser.nextToken();
+        object.set(key, tree(parser));
+      }
+      return object;
+    }
+    if (parser.currentToken() == JsonToken.START_ARRAY) {
+      ArrayNode array = NODES.arrayNode();
+      while (parser.nextToken() != JsonToken.END_ARRAY) {
+        array.add(tree(parser));
+      }
+      return array;
+    }
+    return switch (parser.currentToken()) {
+      case VALUE_STRING -> NODES.textNode(parser.getText());
+      case VALUE_NUMBER_INT -> NODES.numberNode(parser.getBigIntegerValue());
+      case VALUE_NUMBER_FLOAT -> NODES.numberNode(parser.getDoubleValue());
+      case VALUE_TRUE, VALUE_FALSE -> NODES.booleanNode(parser.getBooleanValue());
+      default -> NODES.nullNode();
+    };
+  }
+
+  /** Maps, lists and plain values, indented. */
   public static byte[] write(Object value) {
-    DefaultPrettyPrinter printer =
-        new DefaultPrettyPrinter(
-                Separators.createDefaultInstance()
-                    .withObjectFieldValueSpacing(Separators.Spacing.AFTER))
-            .withArrayIndenter(DefaultIndenter.SYSTEM_LINEFEED_INSTANCE);
-    try {
-      return (MAPPER.writer(printer).writeValueAsString(value) + "\n").getBytes(UTF_8);
-    } catch (JsonProcessingException e) {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (JsonGenerator json = JSON.createGenerator(bytes)) {
+      write(
+          json.setPrettyPrinter(
+              new DefaultPrettyPrinter(
+                  Separators.createDefaultInstance()
+                      .withObjectFieldValueSpacing(Separators.Spacing.AFTER))),
+          value);
+      json.writeRaw('\n');
+    } catch (IOException e) {
       throw new UncheckedIOException(e);
+    }
+    return bytes.toByteArray();
+  }
+
+  private static void write(JsonGenerator json, @Nullable Object value) throws IOException {
+    if (value instanceof Map<?, ?> map) {
+      json.writeStartObject();
+      for (Map.Entry<?, ?> entry : map.entrySet()) {
+        json.writeFieldName(String.valueOf(entry.getKey()));
+        write(json, entry.getValue());
+      }
+      json.writeEndObject();
+    } else if (value instanceof List<?> items) {
+      json.writeStartArray();
+      for (Object item : items) {
+        write(json, item);
+      }
+      json.writeEndArray();
+    } else {
+      json.writeObject(value);
     }
   }
 }

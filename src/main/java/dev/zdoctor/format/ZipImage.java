@@ -43,12 +43,12 @@ final class ZipImage {
 
   private void add(String name, long size, int crc, LongFunction<FileImage.Extent> data) {
     byte[] encoded = name.getBytes(UTF_8);
-    int unpadded = 30 + encoded.length + 20 + 4;
+    int unpadded = ZipDirectory.LOCAL_BYTES + encoded.length + 20 + 4;
     int padding = (int) Math.floorMod(-(length + unpadded), (long) ALIGNMENT);
-    ByteBuffer header = record(unpadded + padding, 0x04034b50);
+    ByteBuffer header = record(unpadded + padding, ZipDirectory.LOCAL_SIGNATURE);
     describe(header, crc, encoded.length, 20 + 4 + padding)
         .put(encoded)
-        .putShort((short) 1)
+        .putShort(ZipDirectory.ZIP64_FIELD)
         .putShort((short) 16)
         .putLong(size)
         .putLong(size);
@@ -66,7 +66,9 @@ final class ZipImage {
     for (Entry entry : entries) {
       long size = entry.data().end() - entry.data().offset();
       byte[] name = entry.name().getBytes(UTF_8);
-      ByteBuffer header = record(46 + name.length + 28, 0x02014b50).putShort(ZIP64_VERSION);
+      ByteBuffer header =
+          record(ZipDirectory.CENTRAL_BYTES + name.length + 28, ZipDirectory.CENTRAL_SIGNATURE)
+              .putShort(ZIP64_VERSION);
       describe(header, entry.crc(), name.length, 28)
           .put(new byte[10])
           .putInt(IN_ZIP64_FIELD)
@@ -74,7 +76,7 @@ final class ZipImage {
       long offset =
           append(
               header
-                  .putShort((short) 1)
+                  .putShort(ZipDirectory.ZIP64_FIELD)
                   .putShort((short) 24)
                   .putLong(size)
                   .putLong(size)
@@ -87,7 +89,7 @@ final class ZipImage {
     }
     long endOffset =
         append(
-            record(56, 0x06064b50)
+            record(ZipDirectory.END64_BYTES, ZipDirectory.END64_SIGNATURE)
                 .putLong(44)
                 .putShort(ZIP64_VERSION)
                 .putShort(ZIP64_VERSION)
@@ -96,9 +98,13 @@ final class ZipImage {
                 .putLong(entries.size())
                 .putLong(length - directoryOffset)
                 .putLong(directoryOffset));
-    append(record(20, 0x07064b50).putInt(0).putLong(endOffset).putInt(1));
     append(
-        record(22, 0x06054b50)
+        record(ZipDirectory.LOCATOR_BYTES, ZipDirectory.LOCATOR_SIGNATURE)
+            .putInt(0)
+            .putLong(endOffset)
+            .putInt(1));
+    append(
+        record(ZipDirectory.END_BYTES, ZipDirectory.END_SIGNATURE)
             .putInt(0)
             .putInt(IN_ZIP64_FIELD)
             .putInt(IN_ZIP64_FIELD)

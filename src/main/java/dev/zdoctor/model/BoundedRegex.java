@@ -1,5 +1,6 @@
 package dev.zdoctor.model;
 
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Matches patterns that come from a checkpoint, which must not be able to hang zdoctor. */
@@ -12,7 +13,12 @@ public final class BoundedRegex {
    * Throws {@link IllegalArgumentException} if the pattern is malformed or takes too many steps.
    */
   public static boolean matches(String regex, String text) {
-    return Pattern.matches(regex.replace("(?P<", "(?<"), new Counted(text));
+    return matcher(Pattern.compile(regex.replace("(?P<", "(?<")), text).matches();
+  }
+
+  /** Its methods throw {@link IllegalArgumentException} after too many steps. */
+  public static Matcher matcher(Pattern pattern, String text) {
+    return pattern.matcher(new Counted(text));
   }
 
   private static final class Counted implements CharSequence {

@@ -122,8 +122,9 @@ class OperationsTest {
 
   @Test
   void aScanCountsWhatIsNotFinite() {
-    assertThat(ENGINE.scan(DType.F32, floats(1, Float.NaN, -3, Float.NEGATIVE_INFINITY, Float.NaN)))
-        .isEqualTo(new Scan(2, 1, 3));
+    assertThat(
+            ENGINE.scan(DType.F32, floats(1, Float.NaN, -3e5f, Float.NEGATIVE_INFINITY, Float.NaN)))
+        .isEqualTo(new Scan(2, 1, 3e5));
     assertThat(ENGINE.scan(DType.F32, floats(0, -0f)).allZero()).isTrue();
     assertThat(ENGINE.scan(DType.F32, floats(0, Float.MIN_VALUE)).allZero()).isFalse();
   }

@@ -90,7 +90,7 @@ record ModelState(
     for (Value group : groups) {
       group
           .entries()
-          .forEach((name, shape) -> crc.update((name + shape.asShape()).getBytes(UTF_8)));
+          .forEach((name, shape) -> crc.update((name + shape.asDimensions()).getBytes(UTF_8)));
       crc.update(0);
     }
     return "#" + Long.toHexString(crc.getValue());

@@ -1,5 +1,8 @@
 package dev.zdoctor.layout.deepspeed;
 
+import dev.zdoctor.model.BoundedRegex;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Wrappers;
 import dev.zdoctor.pickle.Value;
 import java.util.ArrayList;
@@ -41,7 +44,7 @@ final class NamePatterns {
         .or(
             () ->
                 general.stream()
-                    .filter(pattern -> pattern.matcher(name).lookingAt())
+                    .filter(pattern -> startsWith(pattern, name))
                     .map(Pattern::pattern)
                     .findFirst());
   }
@@ -56,5 +59,20 @@ final class NamePatterns {
 
   boolean namesEachTensor() {
     return general.isEmpty();
+  }
+
+  private static boolean startsWith(Pattern pattern, String name) {
+    try {
+      return BoundedRegex.matcher(pattern, name).lookingAt();
+    } catch (IllegalArgumentException e) {
+      throw new Fault(
+          Code.LIMIT_EXCEEDED,
+          "The pattern "
+              + pattern
+              + " in universal_checkpoint_info never finishes on "
+              + name
+              + ".",
+          Layout.USE_DEEPSPEED);
+    }
   }
 }

@@ -1,0 +1,165 @@
+package dev.zdoctor.format;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.InputFile;
+import dev.zdoctor.model.Limits;
+import dev.zdoctor.model.Storage;
+import dev.zdoctor.model.Words;
+import java.io.IOException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * Reads a zip's central directory, zip64 included. The JDK's reader gives no offsets, and
+ * commons-compress took two thirds of the time to check 512 ranks.
+ */
+final class ZipDirectory {
+  static final int LOCAL_SIGNATURE = 0x04034b50;
+  static final int CENTRAL_SIGNATURE = 0x02014b50;
+  static final int END_SIGNATURE = 0x06054b50;
+  static final int END64_SIGNATURE = 0x06064b50;
+  static final int LOCATOR_SIGNATURE = 0x07064b50;
+  static final int LOCAL_BYTES = 30;
+  static final int CENTRAL_BYTES = 46;
+  static final int END_BYTES = 22;
+  static final int END64_BYTES = 56;
+  static final int LOCATOR_BYTES = 20;
+  static final short ZIP64_FIELD = 1;
+  private static final long IN_ZIP64_FIELD = 0xffffffffL;
+
+  private final FileChannel channel;
+  private final InputFile input;
+
+  private ZipDirectory(FileChannel channel, InputFile input) {
+    this.channel = channel;
+    this.input = input;
+  }
+
+  /** Every entry's data, by name. */
+  static Map<String, Storage> read(FileChannel channel, InputFile input) throws IOException {
+    try {
+      return new ZipDirectory(channel, input).entries();
+    } catch (IndexOutOfBoundsException | BufferUnderflowException e) {
+      throw damaged(input);
+    }
+  }
+
+  private Map<String, Storage> entries() throws IOException {
+    ByteBuffer directory = directory();
+    Map<String, Storage> entries = new HashMap<>();
+    for (int at = 0; at < directory.limit(); ) {
+      require(directory.getInt(at) == CENTRAL_SIGNATURE);
+      byte[] name = new byte[directory.getChar(at + 28)];
+      int extraBytes = directory.getChar(at + 30);
+      directory.get(at + CENTRAL_BYTES, name);
+      Storage entry =
+          entry(
+              new String(name, UTF_8),
+              directory,
+              at,
+              zip64Field(directory, at + CENTRAL_BYTES + name.length, extraBytes));
+      if (entries.put(entry.entry(), entry) != null) {
+        throw Fault.corrupt(input.path(), "has two entries named " + entry.entry());
+      }
+      if (entries.size() > Limits.ZIP_ENTRIES) {
+        throw Fault.limit(input.path(), "entries in an archive", Limits.ZIP_ENTRIES);
+      }
+      at += CENTRAL_BYTES + name.length + extraBytes + directory.getChar(at + 32);
+    }
+    return entries;
+  }
+
+  /** torch.save writes no comment, so the end record is the file's last bytes. */
+  private ByteBuffer directory() throws IOException {
+    long endOffset = input.size() - END_BYTES;
+    ByteBuffer tail = at(endOffset - LOCATOR_BYTES, LOCATOR_BYTES + END_BYTES);
+    require(tail.getInt(LOCATOR_BYTES) == END_SIGNATURE);
+    long length = unsigned(tail, LOCATOR_BYTES + 12);
+    long offset = unsigned(tail, LOCATOR_BYTES + 16);
+    if (tail.getInt(0) == LOCATOR_SIGNATURE) {
+      ByteBuffer end = at(tail.getLong(8), END64_BYTES);
+      require(end.getInt(0) == END64_SIGNATURE);
+      length = end.getLong(40);
+      offset = end.getLong(48);
+    }
+    require(length >= 0 && length <= input.size());
+    if (length > Limits.ZIP_DIRECTORY_BYTES) {
+      throw Fault.limit(
+          input.path(), "bytes in an archive's directory", Limits.ZIP_DIRECTORY_BYTES);
+    }
+    return at(offset, (int) length);
+  }
+
+  private Storage entry(String name, ByteBuffer directory, int at, ByteBuffer large)
+      throws IOException {
+    long size = field(directory, at + 24, large);
+    long packed = field(directory, at + 20, large);
+    long headerOffset = field(directory, at + 42, large);
+    if (size == 0) {
+      return Storage.unchecked(input.path(), name, 0, 0);
+    }
+    if (directory.getShort(at + 10) != 0) {
+      throw Fault.about(
+          Code.CORRUPT_FILE,
+          input.path(),
+          "has a compressed entry, which torch.save never writes: it was zipped again or damaged",
+          "Use the original file, or unzip this one and zip it again without compression (zip -0"
+              + " -r).");
+    }
+    // Only the local header has the padding that aligns the data.
+    ByteBuffer local = at(headerOffset, LOCAL_BYTES);
+    long offset = headerOffset + LOCAL_BYTES + local.getChar(26) + local.getChar(28);
+    require(
+        local.getInt(0) == LOCAL_SIGNATURE
+            && size == packed
+            && size > 0
+            && size <= input.size() - offset);
+    long crc = unsigned(directory, at + 16);
+    return new Storage(
+        input.path(), name, offset, size, crc == 0 ? Storage.NO_CRC : crc, LITTLE_ENDIAN);
+  }
+
+  private static ByteBuffer zip64Field(ByteBuffer directory, int start, int length) {
+    for (int at = start; at + 4 <= start + length; at += 4 + directory.getChar(at + 2)) {
+      if (directory.getShort(at) == ZIP64_FIELD) {
+        return directory.slice(at + 4, directory.getChar(at + 2)).order(LITTLE_ENDIAN);
+      }
+    }
+    return directory.slice(0, 0);
+  }
+
+  private static long field(ByteBuffer directory, int at, ByteBuffer large) {
+    return unsigned(directory, at) == IN_ZIP64_FIELD ? large.getLong() : unsigned(directory, at);
+  }
+
+  private static long unsigned(ByteBuffer bytes, int at) {
+    return Integer.toUnsignedLong(bytes.getInt(at));
+  }
+
+  private ByteBuffer at(long offset, int length) throws IOException {
+    require(offset >= 0 && offset <= input.size() - length);
+    return Bytes.read(channel, offset, length);
+  }
+
+  private void require(boolean sound) {
+    if (!sound) {
+      throw damaged(input);
+    }
+  }
+
+  private static Fault damaged(InputFile input) {
+    return Fault.corrupt(
+        input.path(),
+        "is cut short or damaged: the zip directory that ends a whole save cannot be read (the file"
+            + " has "
+            + Words.count(input.size(), "byte")
+            + ")");
+  }
+}

@@ -38,6 +38,8 @@ public record Stage3Save(List<Map<String, Shape>> groups, int ranks, Elements el
               List.of(),
               "param_shapes",
               groups,
+              "shared_params",
+              Map.of(),
               "frozen_param_shapes",
               Map.of(),
               "frozen_param_fragments",

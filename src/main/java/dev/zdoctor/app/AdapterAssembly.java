@@ -114,7 +114,7 @@ record AdapterAssembly(
       throw merge.refusal("LoRA on a quantized base");
     }
     if (base != null) {
-      BaseWeights filled = draft.complete(tensors, base, partial, report);
+      BaseWeights filled = draft.complete(tensors, base, partial || source.mayLackFrozen(), report);
       Optional<String> alteration = merge.config().baseAlteration();
       if (alteration.isPresent()
           && merge.adapter().modules().keySet().stream()

@@ -76,10 +76,7 @@ public record Assembly(
             ? source.completedBy(
                 draft
                     .complete(
-                        source.tensors(),
-                        requireNonNull(baseModel),
-                        source.frozenExcluded(),
-                        report)
+                        source.tensors(), requireNonNull(baseModel), source.mayLackFrozen(), report)
                     .tensors())
             : source;
     // The names of a PEFT model in memory are no config's.

@@ -77,6 +77,11 @@ public record Source(
     return training != null && training.frozenExcluded();
   }
 
+  /** Below stage 2, a save does not record whether it left frozen parameters out. */
+  public boolean mayLackFrozen() {
+    return training != null && (training.frozenExcluded() || training.stage() < 2);
+  }
+
   /** This source as a whole model, once other tensors have joined it. */
   public Source completedBy(List<Tensor> whole) {
     return new Source(kind, location, whole, files, storages, findings, unchecked, null);

@@ -1,41 +1,36 @@
 package dev.zdoctor.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.zdoctor.benchmark.MakeCheckpoint;
 import dev.zdoctor.format.Disk;
+import dev.zdoctor.layout.ModelFiles;
+import dev.zdoctor.model.Shape;
+import dev.zdoctor.support.Launcher;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
+import dev.zdoctor.support.Stage3Save;
 import dev.zdoctor.support.Zdoctor;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs scripts/zdoctor as a user would. */
 class LauncherIT {
-  private static final Path LAUNCHER = Path.of("scripts/zdoctor").toAbsolutePath();
+  private static final Path LAUNCHER = Launcher.SCRIPT;
 
   @TempDir Path folder;
 
-  private Process start(Map<String, String> environment, Object... command) throws IOException {
-    ProcessBuilder builder =
-        new ProcessBuilder(Arrays.stream(command).map(String::valueOf).toList())
-            .directory(folder.toFile())
-            .redirectError(folder.resolve("stderr").toFile());
-    builder.environment().putAll(environment);
-    return builder.start();
-  }
-
   private Zdoctor run(Map<String, String> environment, Object... command) throws Exception {
-    Process process = start(environment, command);
-    String out = new String(process.getInputStream().readAllBytes(), UTF_8);
-    return new Zdoctor(process.waitFor(), out, Files.readString(folder.resolve("stderr")));
+    return new Launcher(folder).run(environment, command);
   }
 
   @BeforeEach
@@ -122,24 +117,78 @@ class LauncherIT {
   }
 
   @Test
-  void anInterruptLeavesNoModel() throws Exception {
-    MakeCheckpoint.main(new String[] {folder.resolve("ckpt").toString(), "256", "2", "2"});
-    // Interpreted, and without libtorch, the run lasts long enough to be interrupted.
+  void aLibtorchThatTheUserNamesIsTestedAndUsed() throws Exception {
+    Zdoctor run =
+        new Launcher(folder)
+            .json(
+                "consolidate",
+                Samples.path("z3-llama").toAbsolutePath(),
+                "out",
+                "--libtorch",
+                Path.of("target/libtorch").toAbsolutePath())
+            .succeeds();
+    assertThat(run.report().path("engine").asText()).startsWith("PyTorch");
+    assertThat(Safetensors.read(folder.resolve("out")))
+        .isEqualTo(Safetensors.read(Samples.expected("z3-llama")));
+  }
+
+  /**
+   * Sends the signal once the first shard is finished. Interpreted, and without libtorch, the
+   * second takes long enough.
+   */
+  private void interrupt(String signal) throws Exception {
+    Map<String, Shape> shapes =
+        new TreeMap<>(Map.of("a", Shape.of(1000), "b", Shape.of(20_000_000)));
+    new Stage3Save(
+            List.of(shapes),
+            2,
+            (name, start, end, out) -> out.write(new byte[(int) (end - start) * Float.BYTES]))
+        .writeTo(folder.resolve("ckpt"));
+    // A shell makes its background jobs ignore Ctrl-C, and the tests may be one.
     Process process =
-        start(
-            Map.of("ZDOCTOR_JAVA_OPTS", "-Xint -Dzdoctor.libtorch=nowhere"),
-            LAUNCHER,
-            "consolidate",
-            "ckpt",
-            "out",
-            "--dtype=fp16");
+        new Launcher(folder)
+            .start(
+                Map.of("ZDOCTOR_JAVA_OPTS", "-Xint -Dzdoctor.libtorch=nowhere"),
+                "env",
+                "--default-signal",
+                LAUNCHER,
+                "consolidate",
+                "ckpt",
+                "out",
+                "--dtype=fp16",
+                "--max-shard-size=1MB");
     while (process.isAlive()
         && Disk.list(folder.resolve("out")).stream()
-            .noneMatch(staging -> Disk.list(staging).size() > 1)) {
+            .noneMatch(
+                staging ->
+                    Files.exists(staging.resolve("model-00001-of-00002.safetensors.receipt")))) {
       Thread.sleep(5);
     }
-    process.destroy();
-    assertThat(process.waitFor()).isEqualTo(128 + 15);
+    run(Map.of(), "bash", "-c", "kill -s " + signal + " " + process.pid());
+    assertThat(process.waitFor()).isGreaterThan(128);
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void ctrlCLeavesNothing() throws Exception {
+    interrupt("INT");
     assertThat(folder.resolve("out")).doesNotExist();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"TERM", "KILL"})
+  @EnabledOnOs(OS.LINUX)
+  void aKilledRunLeavesNoModelAndResumes(String signal) throws Exception {
+    interrupt(signal);
+    assertThat(ModelFiles.weightsIn(folder.resolve("out"))).isEmpty();
+    assertThat(
+            new Launcher(folder)
+                .json("consolidate", "ckpt", "out", "--dtype=fp16", "--max-shard-size=1MB")
+                .succeeds()
+                .report()
+                .path("shards_kept")
+                .asInt())
+        .isEqualTo(1);
+    assertThat(Disk.list(folder.resolve("out"))).hasSize(3);
   }
 }

@@ -11,6 +11,7 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.commons.compress.archivers.zip.Zip64Mode;
@@ -20,6 +21,7 @@ import org.apache.commons.compress.archivers.zip.ZipArchiveOutputStream;
 /** Writes what torch.save would, for sizes and rank counts that no sample has. */
 public final class TorchSave {
   private final ByteArrayOutputStream pickle = new ByteArrayOutputStream();
+  private final Map<String, Integer> memo = new HashMap<>();
   private final List<Vector> storages = new ArrayList<>();
 
   /** Writes a storage's bytes. */
@@ -68,9 +70,7 @@ public final class TorchSave {
   private void value(Object value) {
     if (value instanceof String text) {
       byte[] bytes = text.getBytes(UTF_8);
-      ascii("X");
-      pickle.write(ByteBuffer.allocate(4).order(LITTLE_ENDIAN).putInt(bytes.length).array(), 0, 4);
-      pickle.writeBytes(bytes);
+      once("X" + fourBytes(bytes.length) + new String(bytes, ISO_8859_1));
     } else if (value instanceof Number number) {
       ascii("\u008a\b");
       pickle.write(
@@ -88,7 +88,8 @@ public final class TorchSave {
           });
       ascii("u");
     } else if (value instanceof Shape shape) {
-      ascii("ctorch\nSize\n(");
+      once("ctorch\nSize\n");
+      ascii("(");
       shape.dimensions().forEach(this::value);
       ascii("t\u0085R");
     } else {
@@ -97,17 +98,32 @@ public final class TorchSave {
   }
 
   private void tensor(Vector vector) {
-    ascii("ctorch._utils\n_rebuild_tensor_v2\n((");
+    once("ctorch._utils\n_rebuild_tensor_v2\n");
+    ascii("((");
     value("storage");
-    ascii("ctorch\n" + vector.storageClass() + "\n");
+    once("ctorch\n" + vector.storageClass() + "\n");
     List.of(String.valueOf(storages.size()), "cpu", vector.length()).forEach(this::value);
     ascii("tQK\0");
     value(vector.length());
-    ascii("\u0085K\1\u0085\u0089ccollections\nOrderedDict\n)RtR");
+    ascii("\u0085K\1\u0085\u0089");
+    once("ccollections\nOrderedDict\n");
+    ascii(")RtR");
     storages.add(vector);
   }
 
   private void ascii(String opcodes) {
     pickle.writeBytes(opcodes.getBytes(ISO_8859_1));
+  }
+
+  /** As Python does, spells a string or global once and then refers to it. */
+  private void once(String opcodes) {
+    Integer known = memo.putIfAbsent(opcodes, memo.size());
+    ascii(known != null ? "j" + fourBytes(known) : opcodes + "r" + fourBytes(memo.size() - 1));
+  }
+
+  private static String fourBytes(int value) {
+    return ISO_8859_1
+        .decode(ByteBuffer.allocate(4).order(LITTLE_ENDIAN).putInt(0, value))
+        .toString();
   }
 }

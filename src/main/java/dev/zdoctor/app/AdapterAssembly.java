@@ -9,6 +9,7 @@ import dev.zdoctor.check.Judgement;
 import dev.zdoctor.check.Peft;
 import dev.zdoctor.check.ShardCheck;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.format.Disk;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
 import dev.zdoctor.model.Fault;
@@ -22,6 +23,8 @@ import dev.zdoctor.plan.LoaderNames;
 import dev.zdoctor.plan.lora.Adapter;
 import dev.zdoctor.plan.lora.AdapterMerge;
 import dev.zdoctor.plan.lora.PeftModel;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -37,12 +40,25 @@ import org.jspecify.annotations.Nullable;
 record AdapterAssembly(
     Subject subject, Source source, @Nullable Source base, Draft draft, Report.Builder report) {
 
+  private static final String LLAVA_SIDE_FILE = "non_lora_trainables.bin";
+
   boolean extract() {
-    PeftModel model = model();
+    PeftModel model = model(true);
     if (!Assembly.accept(judge(model), report)) {
       return false;
     }
     model.adapters().forEach(draft::addAdapter);
+    if (source.kind() == Source.Kind.ADAPTER) {
+      subject
+          .checkpoint()
+          .export()
+          .ifPresent(
+              export ->
+                  draft.note(
+                      "The base model in "
+                          + export.name()
+                          + " is not in the output. --merge-lora writes the two as one."));
+    }
     List<String> others =
         model.base().stream()
             .filter(
@@ -68,7 +84,7 @@ record AdapterAssembly(
   }
 
   boolean merge(@Nullable String wanted, boolean keepNames) {
-    PeftModel model = model();
+    PeftModel model = model(false);
     Judgement judgement = judge(model);
     // The adapter's sizes are checked below, against the base that it is merged into.
     boolean usable =
@@ -152,11 +168,20 @@ record AdapterAssembly(
     return tensors;
   }
 
-  private PeftModel model() {
-    return source.kind() == Source.Kind.SHARDS
-        ? Peft.model(subject.checkpoint(), source, base)
-        : new PeftModel(
-            Map.of(PeftModel.DEFAULT_ADAPTER, AdapterCheck.underFileNames(source)), List.of());
+  private PeftModel model(boolean keepSideFile) {
+    if (source.kind() == Source.Kind.SHARDS) {
+      return Peft.model(subject.checkpoint(), source, base);
+    }
+    Map<String, Tensor> tensors = new LinkedHashMap<>();
+    Path side = source.location().resolveSibling(LLAVA_SIDE_FILE);
+    Stream.concat(
+            Disk.exists(side)
+                ? draft.includeSideFile(side, keepSideFile, report).stream()
+                : Stream.empty(),
+            AdapterCheck.underFileNames(source).stream())
+        .forEach(tensor -> tensors.put(tensor.name(), tensor));
+    return new PeftModel(
+        Map.of(PeftModel.DEFAULT_ADAPTER, List.copyOf(tensors.values())), List.of());
   }
 
   private Judgement judge(PeftModel model) {

@@ -3,10 +3,12 @@ package dev.zdoctor.app;
 import static java.util.Objects.requireNonNull;
 
 import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.ExportCheck;
 import dev.zdoctor.check.Judgement;
 import dev.zdoctor.check.Peft;
 import dev.zdoctor.check.ShardCheck;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.TieCheck;
 import dev.zdoctor.check.TokenCheck;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
@@ -18,6 +20,7 @@ import dev.zdoctor.model.Tensor;
 import dev.zdoctor.plan.LoaderNames;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,7 +43,18 @@ public record Assembly(
       Checks.judge(given, source).addTo(report);
       return Optional.empty();
     }
-    Source baseModel = base == null ? null : Locate.model(base, "--base");
+    Source baseModel =
+        base != null
+            ? Locate.model(base, "--base")
+            : given
+                .checkpoint()
+                .export()
+                .filter(
+                    export ->
+                        mergeLora
+                            && source.kind() == Source.Kind.ADAPTER
+                            && ExportCheck.judge(given, export).sound())
+                .orElse(null);
     Subject subject = baseModel == null ? given : given.withConfigOf(baseModel);
     Draft draft = new Draft(subject, source, dtype);
     boolean peft =
@@ -69,6 +83,16 @@ public record Assembly(
       boolean peft,
       Draft draft,
       Report.Builder report) {
+    if (source.kind() == Source.Kind.EXPORT
+        && ((subject.config() != null && subject.config().isQuantized())
+            || source.tensors().stream()
+                .anyMatch(tensor -> tensor.name().contains(".quant_state.")))) {
+      throw Fault.about(
+          Code.UNSUPPORTED_LAYOUT,
+          source.location(),
+          "is quantized, and changing the dtype of its scales or packed values would spoil it",
+          "Use the model from before it was quantized.");
+    }
     boolean fills =
         baseModel != null && !excludeFrozen && !peft && source.kind() == Source.Kind.SHARDS;
     Source whole =
@@ -88,7 +112,7 @@ public record Assembly(
     if (!accept(judgement, report)) {
       return false;
     }
-    new TokenCheck().run(held, report);
+    Stream.of(new TokenCheck(), new TieCheck()).forEach(check -> check.run(held, report));
     draft.addModel(
         LoaderNames.apply(whole.tensors(), held.config(), keepNames).stream()
             .filter(tensor -> !excludeFrozen || tensor.role() != Tensor.Role.FROZEN)

@@ -17,6 +17,7 @@ import dev.zdoctor.model.Shell;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.Part;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -55,7 +56,7 @@ public record Consolidate(
       return;
     }
     if (source.kind() == Source.Kind.SHARDS) {
-      Stream.concat(checkpoint.export().stream(), checkpoint.adapter().stream())
+      Checks.loaded(checkpoint)
           .forEach(
               export ->
                   Checks.judge(subject, export).findings().stream()
@@ -63,13 +64,25 @@ public record Consolidate(
                           finding -> finding.isError() && finding.code().kind() != Code.Kind.FLAWED)
                       .forEach(finding -> report.add(finding.softened())));
     }
-    write(checkpoint, product, out == null ? checkpoint.standardOutput() : out, worksite, report);
+    List<Path> inputFolders =
+        Stream.concat(
+                Stream.of(path, checkpoint.folder()),
+                Stream.ofNullable(assembly.base())
+                    .map(base -> Files.isDirectory(base) ? base : Disk.parent(base)))
+            .toList();
+    write(
+        new OutputPlace(
+            checkpoint, out == null ? checkpoint.standardOutput() : out, force, inputFolders),
+        product,
+        worksite,
+        report);
   }
 
-  private void write(
-      Checkpoint checkpoint, Product product, Path out, Worksite worksite, Report.Builder report) {
-    Leftovers.finishSwap(OutputPlace.isOneFile(out) ? Disk.parent(out) : out);
-    OutputPlace place = new OutputPlace(checkpoint, out, force);
+  private void write(OutputPlace place, Product product, Worksite worksite, Report.Builder report) {
+    Path out = place.out();
+    List<String> finished =
+        Leftovers.finishSwaps(OutputPlace.isOneFile(out) ? Disk.parent(out) : out);
+
     Delivery delivery = place.prepare(product, format, maxShardBytes, report);
     ModelWriter writer = new ModelWriter(product, delivery, part, report);
     report.fact("published", false);
@@ -82,16 +95,21 @@ public record Consolidate(
               + ". A smaller --max-shard-size would give more.");
       return;
     }
-    if (part.count() > 1 && !force && writer.isPublished()) {
+    if (finished.stream().anyMatch(writer::isJobOf)
+        || (part.count() > 1 && !force && writer.isPublished())) {
       report
           .fact("published", true)
-          .conclude("Another part has already published this model in " + out + ".");
+          .unchecked("the values (the run that verified the model reported on them)")
+          .conclude(
+              "An earlier run or another part has verified this model, and it is published in "
+                  + out
+                  + ".");
       return;
     }
     place.requireFree(delivery, product);
     switch (writer.write(worksite)) {
       case PUBLISHED -> Summary.ofWriting(product, delivery, report.fact("published", true));
-      case REFUSED -> refuse(checkpoint, report);
+      case REFUSED -> refuse(place.checkpoint(), report);
       case LEFT_TO_OTHERS ->
           report.unchecked("the checksums and values (the part that publishes checks them)");
     }

@@ -15,9 +15,8 @@ sealed interface Cure {
   record SetAside(List<Path> files, Source revealed) implements Cure {}
 
   /**
-   * The weights must be written anew.
-   *
-   * @param keepsModel whether a sound base model lies beside the adapter that is rebuilt
+   * The weights must be written anew; {@code alsoAside} are bad files that the new ones would not
+   * displace.
    */
-  record Rebuild(Subject subject, Source source, boolean keepsModel) implements Cure {}
+  record Rebuild(Subject subject, Source source, List<Path> alsoAside) implements Cure {}
 }

@@ -53,15 +53,24 @@ record Delivery(
             companions,
             List.of(),
             null);
-    // Beside a whole model, adapter_config.json makes loaders look for an adapter.
-    Stream<String> inTheWay =
-        Stream.concat(
-            fresh.names().stream(),
-            product.isAdapter() ? Stream.empty() : Stream.of(ModelFiles.ADAPTER_CONFIG));
+    // Beside a whole model, adapter_config.json makes loaders look for an adapter. Beside an
+    // adapter, a model is its base.
+    Stream<String> rivals =
+        product.isAdapter()
+            ? fresh.plans().stream()
+                .flatMap(
+                    plan ->
+                        ModelFiles.ADAPTER_ENTRIES.stream()
+                            .map(name -> Path.of(plan.name()).resolveSibling(name).toString()))
+            : Stream.of(ModelFiles.ADAPTER_CONFIG);
+    Stream<Path> weights =
+        product.isAdapter() ? Stream.empty() : ModelFiles.weightsIn(folder).stream();
     return fresh.displacing(
         Stream.concat(
-                ModelFiles.weightsIn(folder).stream(),
-                inTheWay.map(folder::resolve).filter(Disk::exists))
+                weights,
+                Stream.concat(rivals, fresh.names().stream())
+                    .map(folder::resolve)
+                    .filter(Disk::exists))
             .distinct()
             .toList(),
         null);
@@ -74,6 +83,15 @@ record Delivery(
   /** The file that a loader opens first. */
   static String entry(OutputPlan plan) {
     return plan.sharded() ? plan.name() + WeightsIndex.SUFFIX : plan.name();
+  }
+
+  /**
+   * Jobs with the same one compete for a place: a folder has one model, but any number of other
+   * files.
+   */
+  String place() {
+    String name = plans.get(0).name();
+    return ModelFiles.MODEL_ENTRIES.contains(name) || name.contains("adapter_model.") ? "" : name;
   }
 
   List<OutputPlan.Shard> shards() {

@@ -24,6 +24,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Chooses the least invasive cure for a folder. It reads the exports' data, since zeros have the
@@ -42,17 +43,53 @@ record Diagnosis(
   Cure cure() {
     Checkpoint checkpoint = subject.checkpoint();
     Optional<Source> supply = supply();
-    boolean adapter =
-        supply.filter(this::holdsAdapter).isPresent()
-            || (supply.isEmpty() && !checkpoint.adapters().isEmpty());
-    List<Source> rivals = adapter ? checkpoint.adapters() : checkpoint.exports();
-    boolean keepsModel =
-        checkpoint.export().filter(export -> Checks.judge(subject, export).sound()).isPresent();
-    Optional<Cure> rebuild = supply.map(source -> new Cure.Rebuild(donor, source, keepsModel));
+    if (supply.isPresent() ? !holdsAdapter(supply.get()) : checkpoint.adapters().isEmpty()) {
+      return cure(checkpoint.exports(), supply, List.of());
+    }
+    List<Source> badModels =
+        checkpoint.exports().stream()
+            .filter(export -> !Checks.judge(subject, export).sound())
+            .toList();
+    List<List<Source>> adapters =
+        supply
+            .filter(source -> source.kind() == Source.Kind.SHARDS)
+            .map(
+                shards ->
+                    Peft.model(donor.checkpoint(), shards, null).adapters().keySet().stream()
+                        .map(name -> Peft.files(checkpoint, name))
+                        .toList())
+            .orElse(List.of(checkpoint.adapters()));
+    if (!force
+        && badModels.size() < checkpoint.exports().size()
+        && adapters.stream().allMatch(List::isEmpty)) {
+      report.add(
+          Finding.error(
+                  Code.MISSING_FILE,
+                  "The folder has a whole model and no adapter. If the adapter is merged into that"
+                      + " model, adding it would apply it twice.",
+                  "If it is merged, move adapter_config.json away. If that is the base model, add"
+                      + " --force.")
+              .inFile(checkpoint.exports().get(0).location()));
+      return new Cure.None();
+    }
+    List<Path> aside = filesOf(badModels, List.of());
+    for (List<Source> rivals : adapters) {
+      Cure cure = cure(rivals, supply, aside);
+      if (!(cure instanceof Cure.None) || report.hasError()) {
+        return cure;
+      }
+    }
+    return aside.isEmpty() || adapters.isEmpty()
+        ? new Cure.None()
+        : new Cure.SetAside(aside, adapters.get(0).get(0));
+  }
+
+  /** The rivals are the files that could load as one model or adapter, the winner first. */
+  private Cure cure(List<Source> rivals, Optional<Source> supply, List<Path> aside) {
+    Optional<Cure> rebuild = supply.map(source -> new Cure.Rebuild(donor, source, aside));
     if (rivals.isEmpty()) {
       return rebuild.orElseGet(() -> hopeless(List.of()));
     }
-
     Source winner = rivals.get(0);
     Judgement judgement = Checks.judge(subject, winner);
     List<Finding> errors = errors(judgement);
@@ -61,8 +98,11 @@ record Diagnosis(
       if (difference.isPresent() && force) {
         return rebuild.orElseThrow();
       }
-      judgement.addTo(report);
       difference.ifPresent(found -> report.add(differs(supply.orElseThrow(), winner, found)));
+      if (winner.kind() == Source.Kind.EXPORT && subject.hasConfigFromElsewhere()) {
+        return new Cure.Rebuild(subject, winner, aside);
+      }
+      judgement.addTo(report);
       return new Cure.None();
     }
     report.show(new Block.Paragraph(errors.get(0).message()));
@@ -71,23 +111,39 @@ record Diagnosis(
                 finding ->
                     finding.code() == Code.WRAPPED_NAMES || finding.code() == Code.UNSAFE_PICKLE)
         && !force
-        && !borrowed) {
-      return new Cure.Rebuild(subject, winner, keepsModel);
+        && !borrowed
+        && Disk.same(Disk.parent(winner.location()), subject.checkpoint().folder())) {
+      return new Cure.Rebuild(subject, winner, aside);
     }
+    if (errors.stream().allMatch(Diagnosis::isAboutValues)
+        && supply.filter(source -> difference(source, winner).isEmpty()).isPresent()) {
+      // The shards hold the same values, so rebuilding would change nothing.
+      report.addAll(errors);
+      return new Cure.None();
+    }
+    return revealed(rivals, supply, aside).or(() -> rebuild).orElseGet(() -> hopeless(errors));
+  }
+
+  private Optional<Cure> revealed(List<Source> rivals, Optional<Source> supply, List<Path> aside) {
     for (int index = 1; index < rivals.size() && !borrowed; index++) {
       Source hidden = rivals.get(index);
-      Judgement second = Checks.judge(subject, hidden);
-      if (errors(second).isEmpty()
-          && !(force && supply.flatMap(source -> difference(source, hidden)).isPresent())) {
-        second.addTo(report);
-        supply.ifPresent(
-            source ->
-                difference(source, hidden)
-                    .ifPresent(found -> report.add(differs(source, hidden, found))));
-        return new Cure.SetAside(filesOf(rivals.subList(0, index), hidden), hidden);
+      Judgement judgement = Checks.judge(subject, hidden);
+      if (errors(judgement).isEmpty()) {
+        Optional<Comparison> difference = supply.flatMap(source -> difference(source, hidden));
+        if (difference.isEmpty() || !force) {
+          judgement.addTo(report);
+          difference.ifPresent(found -> report.add(differs(supply.orElseThrow(), hidden, found)));
+          return Optional.of(
+              new Cure.SetAside(
+                  Stream.concat(
+                          aside.stream(),
+                          filesOf(rivals.subList(0, index), hidden.paths()).stream())
+                      .toList(),
+                  hidden));
+        }
       }
     }
-    return rebuild.orElseGet(() -> hopeless(errors));
+    return Optional.empty();
   }
 
   private Optional<Source> supply() {
@@ -141,9 +197,11 @@ record Diagnosis(
     Source shards = checkpoint.shards();
     if (shards != null && Checkpoint.hasRankFiles(checkpoint.folder())) {
       report.addAll(shards.findings());
-    } else if (errors.stream().allMatch(finding -> finding.code().kind() == Code.Kind.FLAWED)
-        && !errors.isEmpty()
-        && errors.stream().noneMatch(finding -> finding.code() == Code.ALL_ZERO)) {
+    } else if (!errors.isEmpty()
+        && errors.stream()
+            .allMatch(
+                finding ->
+                    finding.code().kind() == Code.Kind.FLAWED && finding.code() != Code.ALL_ZERO)) {
       // The weights may be right and the config wrong.
       report.addAll(errors);
     } else {
@@ -152,15 +210,17 @@ record Diagnosis(
     return new Cure.None();
   }
 
-  private static List<Path> filesOf(List<Source> hiding, Source revealed) {
+  private static boolean isAboutValues(Finding finding) {
+    return finding.code() == Code.NON_FINITE || finding.code() == Code.ALL_ZERO;
+  }
+
+  /** The winner's entry goes last of the entries, so that no other bad file ever loads. */
+  private static List<Path> filesOf(List<Source> sources, List<Path> needed) {
     Set<Path> files = new LinkedHashSet<>();
-    for (int index = hiding.size() - 1; index >= 0; index--) {
-      files.add(hiding.get(index).location());
+    for (int index = sources.size() - 1; index >= 0; index--) {
+      files.add(sources.get(index).location());
     }
-    hiding.forEach(source -> files.addAll(source.paths()));
-    return files.stream()
-        .filter(Disk::exists)
-        .filter(file -> !revealed.paths().contains(file))
-        .toList();
+    sources.forEach(source -> files.addAll(source.paths()));
+    return files.stream().filter(Disk::exists).filter(file -> !needed.contains(file)).toList();
   }
 }

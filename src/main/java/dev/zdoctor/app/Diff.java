@@ -4,6 +4,7 @@ import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.Checks;
 import dev.zdoctor.check.Comparison;
 import dev.zdoctor.check.Integrity;
+import dev.zdoctor.check.Peft;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
@@ -19,8 +20,10 @@ import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.stream.Streamer;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** {@code zdoctor diff}: compares two sets of weights, tensor by tensor. */
@@ -41,12 +44,9 @@ public record Diff(Host host, Selection selection) {
             report.show(
                 new Block.Table(
                     List.of(), List.of(row("A", sides.get(0)), row("B", sides.get(1)))));
-            sides.forEach(
-                side ->
-                    report.addAll(
-                        side.source().findings().stream()
-                            .map(finding -> finding.blocks() ? finding : finding.softened())
-                            .toList()));
+            report
+                .addAll(obstacles(sides.get(0), sides.get(1)))
+                .addAll(obstacles(sides.get(1), sides.get(0)));
             if (!report.blocked()) {
               try (Streamer streamer = worksite.streamer(report)) {
                 compare(sides.get(0), sides.get(1), streamer, report);
@@ -61,40 +61,86 @@ public record Diff(Host host, Selection selection) {
     Side left = side(first, report);
     Side right = side(second, report);
     report.folder(left.checkpoint().folder());
-    if (left.source().kind() != Source.Kind.SHARDS
-        || !Disk.same(left.source().location(), right.source().location())) {
+    boolean shards = left.source().kind() == Source.Kind.SHARDS;
+    if (!Disk.same(left.source().location(), right.source().location())
+        || (!shards && first.equals(second))) {
       return List.of(left, right);
     }
-    return exportOf(right)
-        .map(export -> List.of(left, export))
-        .or(() -> exportOf(left).map(export -> List.of(export, right)))
+    Optional<List<Side>> withExport =
+        exportOf(second, right)
+            .map(export -> List.of(left, export))
+            .or(() -> exportOf(first, left).map(export -> List.of(export, right)));
+    return withExport
+        .filter(unused -> shards)
         .orElseThrow(
             () ->
                 new Fault(
                     Code.BAD_USAGE,
-                    "Both paths mean the shards in "
+                    "Both paths mean "
                         + left.source().location()
                         + ", so comparing them would prove nothing.",
-                    "Name the exported model as one of the two."));
+                    "Name the shards as one of the two, and the exported model as the other."));
   }
 
+  /** A latest file that outlived its shards does not hide the export. */
   private Side side(Path path, Report.Builder report) {
-    boolean exportOnly = !Checkpoint.hasRankFiles(path) && !ModelFiles.weightsIn(path).isEmpty();
-    Checkpoint checkpoint =
-        exportOnly
-            ? Checkpoint.at(path, selection.withTag(null))
-            : Locate.weights(path, selection, report);
-    return exportOnly
-        ? exportOf(new Side(checkpoint, checkpoint.main()))
-            .orElse(new Side(checkpoint, checkpoint.main()))
-        : new Side(checkpoint, checkpoint.main());
+    Checkpoint checkpoint = Locate.weights(path, selection, report);
+    Side main = new Side(checkpoint, checkpoint.main());
+    return Checkpoint.hasRankFiles(checkpoint.folder())
+        ? main
+        : exportOf(checkpoint.path(), main).orElse(main);
   }
 
-  private static Optional<Side> exportOf(Side side) {
-    return side.checkpoint()
-        .export()
-        .or(side.checkpoint()::adapter)
-        .map(source -> new Side(side.checkpoint(), source));
+  private Optional<Side> exportOf(Path path, Side side) {
+    Checkpoint checkpoint =
+        path.equals(side.checkpoint().path()) || ModelFiles.weightsIn(path).isEmpty()
+            ? side.checkpoint()
+            : Checkpoint.at(path, selection);
+    return checkpoint.adapter().or(checkpoint::export).map(source -> new Side(checkpoint, source));
+  }
+
+  /** What keeps a side from being compared at all. */
+  private static List<Finding> obstacles(Side side, Side other) {
+    Source source = side.source();
+    if (isPeft(side) && other.source().kind() == Source.Kind.EXPORT) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          source.location()
+              + " holds an adapter, and "
+              + other.source().location()
+              + " a whole model.",
+          "Compare adapters, or first merge it with zdoctor consolidate --merge-lora.");
+    }
+    Stream<Finding> empty =
+        source.kind() == Source.Kind.SHARDS
+            ? Stream.empty()
+            : Checks.judge(Subject.of(side.checkpoint()), source).findings().stream()
+                .filter(finding -> finding.code() == Code.EMPTY_TENSOR);
+    return Stream.concat(
+            source.findings().stream()
+                .map(finding -> finding.blocks() ? finding : finding.softened()),
+            empty)
+        .toList();
+  }
+
+  private static boolean isPeft(Side side) {
+    return side.source().kind() == Source.Kind.SHARDS
+        && Peft.isIn(side.checkpoint(), side.source());
+  }
+
+  /** What the shards hold, or held, beyond the tensors that were compared. */
+  private static List<String> notCompared(Side side, Side other) {
+    List<String> rest = new ArrayList<>();
+    if (isPeft(side) && other.source().kind() == Source.Kind.ADAPTER) {
+      Set<String> adapters = Peft.model(side.checkpoint(), side.source(), null).adapters().keySet();
+      rest.add("the frozen base weights");
+      if (adapters.size() > 1) {
+        rest.add("all but one of the adapters " + Words.examples(adapters));
+      }
+    } else if (side.source().frozenExcluded()) {
+      rest.add("the frozen weights, which " + side.source().name() + " does not hold");
+    }
+    return rest;
   }
 
   private static List<String> row(String label, Side side) {
@@ -117,12 +163,7 @@ public record Diff(Host host, Selection selection) {
     if (report.blocked()) {
       return;
     }
-    Stream.of(left, right)
-        .map(Side::source)
-        .filter(Source::frozenExcluded)
-        .forEach(
-            shards ->
-                report.unchecked("the frozen weights, which " + shards.name() + " does not hold"));
+    report.unchecked(notCompared(left, right)).unchecked(notCompared(right, left));
     String fix = "Keep both until you know which one you want.";
     absent(result.onlyLeft(), "A", fix, report);
     absent(result.onlyRight(), "B", fix, report);
@@ -168,7 +209,7 @@ public record Diff(Host host, Selection selection) {
                         "largest",
                         result.differing().getOrDefault(name, Double.NaN)))
             .toList());
-    if (result.same()) {
+    if (result.same() && !report.hasError()) {
       report.conclude(
           result.rounded() == 0
               ? "All " + Words.count(result.compared(), "tensor") + " are identical."

@@ -6,6 +6,7 @@ import dev.zdoctor.check.Peft;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.CompanionFiles;
+import dev.zdoctor.layout.Exports;
 import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
@@ -40,6 +41,7 @@ final class Draft {
   private final Map<String, Companion> companions = new LinkedHashMap<>();
   private final List<Function<Streamer, List<Finding>>> proofs = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
+  private boolean changesConfig;
 
   Draft(Subject subject, Source source, DType dtype) {
     this.subject = subject;
@@ -126,11 +128,26 @@ final class Draft {
         new Product.Unit(
             null, Precision.apply(tensors, dtype, LoaderNames.pinnedToFp32(config, dtype))));
     if (config != null) {
+      changesConfig = !config.equals(subject.config());
       homes.add(Disk.parent(config.file()));
       companions.put(
           ModelFiles.CONFIG,
           new Companion.Made(() -> config.withDtype(dtype), Optional.of(config.file())));
     }
+  }
+
+  /**
+   * LLaVA's code saves what it trained beside the adapter in a file of its own, which its loader
+   * needs.
+   */
+  List<Tensor> includeSideFile(Path file, boolean copy, Report.Builder report) {
+    Source side = Exports.read(file, Source.Kind.EXPORT);
+    report.addAll(side.findings());
+    inputs.add(side);
+    if (copy) {
+      companions.put(side.name(), new Companion.Copied(file));
+    }
+    return side.tensors();
   }
 
   void addAdapter(String name, List<Tensor> tensors) {
@@ -145,6 +162,6 @@ final class Draft {
   Product finish() {
     CompanionFiles.in(homes, subject.config() == null ? null : subject.config().file())
         .forEach((name, file) -> companions.put(name, new Companion.Copied(file)));
-    return new Product(inputs, units, dtype, companions, proofs, notes);
+    return new Product(inputs, units, dtype, companions, proofs, notes, changesConfig);
   }
 }

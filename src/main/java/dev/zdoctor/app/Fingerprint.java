@@ -2,6 +2,8 @@ package dev.zdoctor.app;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.zdoctor.format.Bytes;
+import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Joined;
 import dev.zdoctor.model.LowRankUpdate;
 import dev.zdoctor.model.Output;
@@ -11,11 +13,17 @@ import dev.zdoctor.model.Stored;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.OutputPlan;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -28,6 +36,7 @@ import java.util.stream.Stream;
  */
 record Fingerprint(String content, String job, boolean identifiesOutput) {
   private static final int HEX_DIGITS = 24;
+  private static final int SAMPLE_BYTES = 256;
 
   static Fingerprint of(Product product, Delivery delivery) {
     MessageDigest digest = sha256();
@@ -59,6 +68,10 @@ record Fingerprint(String content, String job, boolean identifiesOutput) {
                                     + file.size()
                                     + " "
                                     + file.modified().toMillis())));
+    storages.stream()
+        .filter(storage -> !storage.hasCrc())
+        .collect(Collectors.groupingBy(Storage::file, LinkedHashMap::new, Collectors.toList()))
+        .forEach((file, own) -> sample(file, own, digest));
     return new Fingerprint(content, hex(digest), storages.stream().allMatch(Storage::hasCrc));
   }
 
@@ -90,6 +103,19 @@ record Fingerprint(String content, String job, boolean identifiesOutput) {
                 + "@"
                 + stored.offset()
             : "";
+  }
+
+  /** Without checksums, two models of one size and time differ only in their bytes. */
+  private static void sample(Path file, List<Storage> storages, MessageDigest digest) {
+    try (FileChannel channel = FileChannel.open(file)) {
+      for (Storage storage : storages) {
+        ByteBuffer bytes = ByteBuffer.allocate((int) Math.min(SAMPLE_BYTES, storage.length()));
+        Bytes.readFully(channel, storage.offset() + (storage.length() - bytes.limit()) / 2, bytes);
+        digest.update(bytes.flip());
+      }
+    } catch (IOException e) {
+      throw Fault.io(file, e);
+    }
   }
 
   private static String hex(MessageDigest digest) {

@@ -72,11 +72,25 @@ final class ModelWriter {
         && WeightsIndex.read(index).fingerprint().equals(fingerprint.content());
   }
 
+  boolean isJobOf(String stagingFolder) {
+    return stagingFolder.contains(fingerprint.job());
+  }
+
   Outcome write(Worksite worksite) {
     boolean alone = part.count() == 1;
     List<String> all = delivery.shards().stream().map(OutputPlan.Shard::name).toList();
     try (Streamer streamer = worksite.streamer(report);
-        Staging staging = Staging.in(delivery.folder(), fingerprint.job(), !alone)) {
+        Staging staging =
+            Staging.in(delivery.folder(), delivery.place(), fingerprint.job(), !alone)) {
+      if (staging.discardedShards() > 0) {
+        report.add(
+            Finding.warning(
+                Code.STALE_FILE,
+                "Removed "
+                    + Words.count(staging.discardedShards(), "unpublished shard")
+                    + " of a run with another source or other options.",
+                "The parts of one job need the same options."));
+      }
       // A part leaves these comparisons, which read the whole model, to the one that publishes.
       if (alone && !proved(streamer)) {
         return Outcome.REFUSED;
@@ -103,7 +117,7 @@ final class ModelWriter {
     }
   }
 
-  private boolean proved(Streamer streamer) {
+  boolean proved(Streamer streamer) {
     List<Finding> disproved =
         product.proofs().stream().flatMap(proof -> proof.apply(streamer).stream()).toList();
     report.addAll(disproved);

@@ -23,7 +23,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** Decides where {@code consolidate} writes, and what it may replace there. */
-record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
+record OutputPlace(Checkpoint checkpoint, Path out, boolean force, List<Path> inputFolders) {
 
   static boolean isOneFile(Path out) {
     return OutputFormats.ofFile(out).isPresent();
@@ -33,12 +33,13 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
       Product product, OutputFormat format, long maxShardBytes, Report.Builder report) {
     Source shards = checkpoint.shards();
     if (shards != null
-        && !Disk.same(shards.location(), checkpoint.folder())
         && out.toAbsolutePath()
             .normalize()
             .startsWith(shards.location().toAbsolutePath().normalize())) {
       report.conclude(
-          "The output is inside " + shards.name() + ". Move it out before you delete that folder.");
+          "The output is inside "
+              + Disk.trueName(shards.location())
+              + ". Move it out before you delete that folder.");
     }
     return isOneFile(out)
         ? oneFile(product, format)
@@ -53,13 +54,19 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
             .flatMap(source -> Stream.concat(Stream.of(source.location()), source.paths().stream()))
             .toList();
     for (Path old : delivery.displaced()) {
-      if ((Disk.same(Disk.parent(old), checkpoint.folder()) && !isOneFile(out))
+      if (inputFolders.stream()
+              .anyMatch(
+                  folder ->
+                      Disk.same(Disk.parent(old), folder)
+                          && (!isOneFile(out)
+                              || ModelFiles.weightsIn(folder).stream()
+                                  .anyMatch(file -> Disk.same(file, old))))
           || inputs.stream().anyMatch(input -> Disk.same(input, old))) {
         throw taken(
             List.of(old),
             "is part of the input, which consolidate never changes",
             "Name another output, or replace it and keep a backup with:\n"
-                + checkpoint.command("repair"));
+                + checkpoint.command("repair", "--force"));
       }
       if (Files.isDirectory(old, LinkOption.NOFOLLOW_LINKS)) {
         throw taken(
@@ -67,6 +74,23 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force) {
             "is a folder where a file must go",
             "Move it away, or name another output.");
       }
+    }
+    List<Path> model = ModelFiles.modelIn(delivery.folder());
+    if (product.isAdapter() && !isOneFile(out) && !model.isEmpty()) {
+      throw taken(
+          model,
+          "is a whole model, and an adapter beside it would change what loads",
+          "Name another output.");
+    }
+    Companion config = product.companions().get(ModelFiles.CONFIG);
+    if (product.changesConfig()
+        && config != null
+        && !delivery.companions().containsKey(ModelFiles.CONFIG)
+        && !config.isAlreadyAt(delivery.folder().resolve(ModelFiles.CONFIG))) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "The merge unties the embeddings, so the weights need a config.json of their own.",
+          "Name a new folder as the output.");
     }
     if (!force && !delivery.displaced().isEmpty()) {
       throw taken(

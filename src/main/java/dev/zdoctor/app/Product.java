@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param companions by their path in the output
  * @param proofs comparisons that must find no error before anything is written
  * @param notes what the user should know of the result
+ * @param changesConfig whether the weights are wrong under the config that they came with
  */
 record Product(
     List<Source> inputs,
@@ -28,7 +29,8 @@ record Product(
     DType dtype,
     Map<String, Companion> companions,
     List<Function<Streamer, List<Finding>>> proofs,
-    List<String> notes) {
+    List<String> notes,
+    boolean changesConfig) {
 
   /** The tensors of the model, or of one named adapter. */
   record Unit(@Nullable String adapter, List<Output> outputs) {

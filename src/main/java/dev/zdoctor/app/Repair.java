@@ -8,6 +8,7 @@ import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.format.Staging;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.ModelFiles;
+import dev.zdoctor.layout.Run;
 import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Code;
@@ -28,6 +29,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,26 +67,33 @@ public record Repair(
   }
 
   private void repair(Path folder, Path asked, Worksite worksite, Report.Builder report) {
-    if (dryRun && Leftovers.hasUnfinishedSwap(folder)) {
-      report.conclude(
-          "An earlier repair was stopped while it renamed its files. Repairing would finish that"
-              + " first.");
-      return;
+    Run run = Run.in(folder);
+    for (Path stopped :
+        run.checkpoints().isEmpty() ? List.of(folder) : List.of(folder, run.newest())) {
+      if (dryRun && Leftovers.hasUnfinishedSwap(stopped)) {
+        report.conclude(
+            "An earlier repair was stopped while it renamed its files. Repairing would finish that"
+                + " first.");
+        return;
+      }
+      if (!Leftovers.finishSwaps(stopped).isEmpty()) {
+        report.show(
+            new Block.Paragraph(
+                "Finished an earlier repair, which was stopped while it renamed its files."));
+      }
     }
-    if (Leftovers.finishSwap(folder)) {
-      report.show(
-          new Block.Paragraph(
-              "Finished an earlier repair, which was stopped while it renamed its files."));
-    }
-    Selection chosen =
-        Checkpoint.isTag(asked) && !Disk.same(asked, folder)
-            ? selection.withTag(Disk.trueName(asked))
-            : selection;
+    boolean hasExport = !ModelFiles.weightsIn(folder).isEmpty();
+    Checkpoint found =
+        Checkpoint.isTag(asked)
+            ? Checkpoint.at(asked, selection)
+            : hasExport || from != null
+                ? Checkpoint.at(folder, selection)
+                : Locate.weights(folder, selection, report);
     Checkpoint checkpoint =
-        (ModelFiles.weightsIn(folder).isEmpty() && from == null
-                ? Locate.weights(folder, chosen, report)
-                : Checkpoint.at(folder, chosen))
-            .withItsExports();
+        found.withExportsOf(
+            Checkpoint.isTag(asked) && !ModelFiles.weightsIn(asked).isEmpty()
+                ? asked
+                : found.folder());
     if (from == null) {
       checkpoint.main();
     }
@@ -106,7 +115,16 @@ public record Repair(
       report.conclude(
           report.hasError()
               ? "Nothing was changed."
-              : "The folder loads as it is. Nothing was changed.");
+              : "The weights are sound. Nothing was changed.");
+    }
+    if (!report.hasError()
+        && !dryRun
+        && subject.config() == null
+        && !ModelFiles.modelIn(checkpoint.folder()).isEmpty()
+        && !Disk.exists(checkpoint.folder().resolve(ModelFiles.CONFIG))) {
+      report.conclude(
+          "from_pretrained will not load the folder until it has a config.json. --config FILE puts"
+              + " one there.");
     }
   }
 
@@ -120,7 +138,7 @@ public record Repair(
     Path backup = freshBackup(folder);
     describe(List.of(), cure.files(), backup, report);
     if (!dryRun) {
-      try (Staging staging = Staging.in(folder, "aside", false)) {
+      try (Staging staging = Staging.in(folder, "", "aside", false)) {
         staging.publish(List.of(), cure.files(), backup);
       }
       report.fact("changed", true);
@@ -149,30 +167,34 @@ public record Repair(
     }
     report.drop(finding -> finding.code() == Code.WRAPPED_NAMES);
     Path folder = checkpoint.folder();
-    boolean retype =
+    // Otherwise a config stays as it is.
+    boolean newConfig =
         configured.filter(chosen::equals).isEmpty()
+            || Subject.of(checkpoint).hasConfigFromElsewhere()
             || Optional.ofNullable(cure.subject().config())
                 .flatMap(config -> config.text("transformers_weights"))
                 .isPresent();
+    Predicate<String> replaces =
+        name ->
+            name.equals(ModelFiles.CONFIG) ? newConfig : name.endsWith(ModelFiles.ADAPTER_CONFIG);
     Delivery delivery =
         Delivery.of(
             product,
             folder,
             OutputFormats.DEFAULT,
             maxShardBytes,
-            name ->
-                Disk.exists(folder.resolve(name)) && !(retype && name.equals(ModelFiles.CONFIG)));
+            name -> Disk.exists(folder.resolve(name)) && !replaces.test(name));
     List<Path> displaced =
-        delivery.displaced().stream()
-            .filter(
-                file ->
-                    !product.isAdapter()
-                        || !Words.name(file).matches("(pytorch_)?model[.-].*")
-                        || !cure.keepsModel())
-            .toList();
+        Stream.concat(cure.alsoAside().stream(), delivery.displaced().stream()).distinct().toList();
     Path backup = freshBackup(folder);
     delivery = delivery.displacing(displaced, backup);
+    ModelWriter writer = new ModelWriter(product, delivery, Part.WHOLE, report);
     if (dryRun) {
+      try (Streamer streamer = worksite.streamer(report)) {
+        if (!writer.proved(streamer)) {
+          return;
+        }
+      }
       describe(delivery.names(), displaced, backup, report);
       report
           .unchecked("the checksums of " + source.name() + " (they are verified while writing)")
@@ -182,8 +204,7 @@ public record Repair(
                   + ", in "
                   + chosen.label()
                   + ". Nothing was changed.");
-    } else if (new ModelWriter(product, delivery, Part.WHOLE, report).write(worksite)
-        == ModelWriter.Outcome.PUBLISHED) {
+    } else if (writer.write(worksite) == ModelWriter.Outcome.PUBLISHED) {
       describe(delivery.names(), displaced, backup, report);
       report.fact("changed", true);
       Summary.ofWriting(product, delivery, report);

@@ -1,9 +1,11 @@
 package dev.zdoctor.app;
 
 import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Peft;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Facts;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
@@ -11,6 +13,7 @@ import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Words;
 import java.nio.file.Path;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -36,13 +39,19 @@ record Standing(boolean resumable, boolean loadable, boolean onlyCopy, long byte
                 && !faulty.contains(source.location())
                 && Collections.disjoint(faulty, source.paths());
     Source shards = checkpoint.shards();
+    List<Source> loaded = Checks.loaded(checkpoint);
+    // A whole model beside PEFT's shards may be only their base.
+    boolean copied =
+        shards == null
+            || !shards.readable()
+            || !Peft.isIn(checkpoint, shards)
+            || Peft.model(checkpoint, shards, null).adapters().keySet().stream()
+                .noneMatch(name -> Peft.files(checkpoint, name).isEmpty());
     boolean loadable =
-        checkpoint
-            .export()
-            .or(checkpoint::adapter)
-            .filter(unblemished)
-            .filter(source -> Checks.judge(subject, source).sound())
-            .isPresent();
+        !loaded.isEmpty()
+            && loaded.stream()
+                .allMatch(
+                    source -> unblemished.test(source) && Checks.judge(subject, source).sound());
     boolean resumable =
         shards != null
             && unblemished.test(shards)
@@ -50,7 +59,11 @@ record Standing(boolean resumable, boolean loadable, boolean onlyCopy, long byte
     return new Standing(
         resumable,
         loadable,
-        Checkpoint.hasRankFiles(checkpoint.folder()) && !loadable,
+        Checkpoint.hasRankFiles(checkpoint.folder())
+            && !(loadable
+                && copied
+                && findings.findings().stream()
+                    .noneMatch(finding -> finding.code() == Code.MISSING_TENSOR)),
         Disk.size(checkpoint.folder()));
   }
 

@@ -41,6 +41,25 @@ public final class CanonicalNames {
     return new HashSet<>(names).size() == names.size() ? renamed : canonical;
   }
 
+  /**
+   * Each name that a loader ties under this config, with the name that it is tied to. Empty for an
+   * unknown class.
+   */
+  public static Map<String, String> ties(List<Tensor> tensors, @Nullable ModelConfig config) {
+    Map<String, String> ties = new LinkedHashMap<>();
+    Optional.ofNullable(config)
+        .flatMap(Architecture::of)
+        .filter(Architecture::isStock)
+        .flatMap(known -> known.tryMatch(new Unwrapped(tensors).tensors()))
+        .map(Match::blueprint)
+        .ifPresent(
+            blueprint ->
+                blueprint.slots().stream()
+                    .filter(blueprint::isAlias)
+                    .forEach(slot -> ties.put(slot.name(), blueprint.sourceOf(slot.name()))));
+    return ties;
+  }
+
   /** The tensors of {@link #of}, in order. */
   public static List<Tensor> apply(List<Tensor> tensors, @Nullable ModelConfig config) {
     return of(tensors, config).values().stream().flatMap(List::stream).toList();

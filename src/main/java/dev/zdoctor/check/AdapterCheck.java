@@ -26,9 +26,8 @@ public final class AdapterCheck implements Check {
 
   @Override
   public void run(Subject subject, Report.Builder report) {
-    if (!subject.checkpoint().adapters().isEmpty()) {
-      Shadows.judge(subject, subject.checkpoint().adapters()).addTo(report);
-    }
+    Peft.allFiles(subject.checkpoint())
+        .forEach(rivals -> Shadows.judge(subject, rivals).addTo(report));
   }
 
   public static Judgement judge(Subject subject, Source file) {
@@ -74,7 +73,7 @@ public final class AdapterCheck implements Check {
               .inFile(file.location())
               .aboutTensors(wrapped));
     }
-    Verdict verdict = fit(subject, PeftModel.DEFAULT_ADAPTER, tensors, baseOf(subject));
+    Verdict verdict = fit(subject, Peft.nameOf(checkpoint, file), tensors, baseOf(subject));
     findings.addAll(verdict.findings());
     return new Judgement(file, findings, verdict);
   }

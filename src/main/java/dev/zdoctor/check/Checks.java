@@ -10,11 +10,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Every check that needs no tensor data, in the order of their findings. */
 public final class Checks {
   private static final List<Check> ALL =
-      List.of(new ShardCheck(), new ExportCheck(), new AdapterCheck(), new TokenCheck());
+      List.of(
+          new ShardCheck(),
+          new ExportCheck(),
+          new AdapterCheck(),
+          new TokenCheck(),
+          new TieCheck());
 
   private Checks() {}
 
@@ -22,12 +28,20 @@ public final class Checks {
     ALL.forEach(check -> check.run(subject, report));
   }
 
+  /** The files that loaders pick: the model's, and each adapter's. */
+  public static List<Source> loaded(Checkpoint checkpoint) {
+    return Stream.concat(
+            checkpoint.export().stream(),
+            Peft.allFiles(checkpoint).stream().map(rivals -> rivals.get(0)))
+        .toList();
+  }
+
   /** One source by itself, whatever lies beside it. */
   public static Judgement judge(Subject subject, Source source) {
     return switch (source.kind()) {
       case SHARDS -> ShardCheck.judge(subject, source);
-      case EXPORT -> ExportCheck.judge(subject, source);
-      case ADAPTER -> AdapterCheck.judge(subject, source);
+      case EXPORT -> Completeness.against(subject, ExportCheck.judge(subject, source));
+      case ADAPTER -> Completeness.against(subject, AdapterCheck.judge(subject, source));
     };
   }
 

@@ -1,23 +1,23 @@
 package dev.zdoctor.check;
 
+import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
-import dev.zdoctor.plan.LoaderNames;
 import dev.zdoctor.stream.Difference;
 import dev.zdoctor.stream.Streamer;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +35,12 @@ public record Comparison(
     List<String> onlyLeft,
     List<String> onlyRight) {
 
-  private record Named(String fileName, Tensor tensor) {}
+  /** An implied tensor is in no file: a loader ties it to the one under that file name. */
+  private record Named(String fileName, Tensor tensor, boolean implied) {
+    boolean isSecondName() {
+      return implied || tensor.isAlias();
+    }
+  }
 
   /** From metadata alone, so nothing is found to differ in value. */
   public static Comparison ofShapes(
@@ -70,6 +75,12 @@ public record Comparison(
     rights.forEach(
         (name, named) -> {
           Named other = lefts.get(name);
+          if (other != null
+              && other.isSecondName()
+              && named.isSecondName()
+              && (other.implied() || named.implied())) {
+            return;
+          }
           if (other != null && other.tensor().shape().equals(named.tensor().shape())) {
             pairs.add(new Streamer.Pair(other.tensor(), named.tensor()));
             names.add(named.fileName());
@@ -135,40 +146,34 @@ public record Comparison(
             (fileName, parts) ->
                 parts.stream()
                     .filter(part -> !part.isPlaceholder())
-                    .forEach(part -> named.put(part.name(), new Named(fileName, part))));
+                    .forEach(part -> named.put(part.name(), new Named(fileName, part, false))));
+    CanonicalNames.ties(tensors, config)
+        .forEach(
+            (alias, source) -> {
+              Named stored = named.getOrDefault(source, named.get(alias));
+              if (stored != null) {
+                Stream.of(alias, source)
+                    .forEach(
+                        name ->
+                            named.putIfAbsent(
+                                name, new Named(stored.fileName(), stored.tensor(), true)));
+              }
+            });
     return named;
   }
 
-  /**
-   * A second name of a shared parameter may be absent on the other side, if a loader would tie it
-   * again.
-   */
+  /** Where no family says whether a loader ties a second name again, it may be absent. */
   private static List<String> unmatched(
       Map<String, Named> side, Map<String, Named> other, @Nullable ModelConfig config) {
-    if (other.keySet().containsAll(side.keySet())) {
-      return List.of();
-    }
-    Map<String, Tensor> byFileName = new HashMap<>();
-    side.values()
-        .forEach(named -> byFileName.put(named.fileName(), named.tensor().named(named.fileName())));
-    Set<String> needed =
-        LoaderNames.apply(
-                side.values().stream()
-                    .map(Named::fileName)
-                    .distinct()
-                    .map(byFileName::get)
-                    .toList(),
-                config,
-                true)
-            .stream()
-            .map(Tensor::name)
-            .collect(Collectors.toSet());
+    boolean known =
+        Optional.ofNullable(config)
+            .flatMap(Architecture::of)
+            .filter(Architecture::isStock)
+            .isPresent();
     return side.entrySet().stream()
         .filter(entry -> !other.containsKey(entry.getKey()))
         .map(Map.Entry::getValue)
-        .filter(
-            named ->
-                needed.contains(named.fileName()) && (config != null || !named.tensor().isAlias()))
+        .filter(named -> known ? !named.implied() : !named.isSecondName())
         .map(Named::fileName)
         .distinct()
         .toList();

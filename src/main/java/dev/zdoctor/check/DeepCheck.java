@@ -22,10 +22,7 @@ public record DeepCheck(Streamer streamer) implements Check {
   public void run(Subject subject, Report.Builder report) {
     Checkpoint checkpoint = subject.checkpoint();
     Optional<Source> shards = Optional.ofNullable(checkpoint.shards()).filter(Source::readable);
-    List<Source> loaded =
-        Stream.concat(checkpoint.export().stream(), checkpoint.adapter().stream())
-            .filter(Source::readable)
-            .toList();
+    List<Source> loaded = Checks.loaded(checkpoint).stream().filter(Source::readable).toList();
     List<Finding> findings = new ArrayList<>();
     List<Finding> ofShards = new ArrayList<>();
     shards.ifPresent(
@@ -55,7 +52,12 @@ public record DeepCheck(Streamer streamer) implements Check {
         findings.add(Shadows.differing(winner, hidden));
       }
     }
-    List<Source> read = checkpoint.sources().stream().filter(Source::readable).toList();
+    List<Source> read =
+        Stream.concat(
+                checkpoint.sources().stream(),
+                loaded.stream().filter(source -> !checkpoint.sources().contains(source)))
+            .filter(Source::readable)
+            .toList();
     // Values that come from altered bytes say nothing of their own.
     if (Integrity.ofWhatWasRead(streamer, read).isEmpty()) {
       report.addAll(findings).addAll(ofShards.stream().map(subject::weighShards).toList());

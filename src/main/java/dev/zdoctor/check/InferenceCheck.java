@@ -4,6 +4,7 @@ import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.CompanionFiles;
 import dev.zdoctor.layout.ModelFiles;
+import dev.zdoctor.layout.Run;
 import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
@@ -37,9 +38,7 @@ public final class InferenceCheck implements Check {
                     .collect(Collectors.joining(", and on top of it "))
                 + "."));
     Path folder = checkpoint.folder();
-    if (checkpoint.export().isPresent()
-        && !Disk.exists(folder.resolve(ModelFiles.CONFIG))
-        && checkpoint.selection().config() == null) {
+    if (checkpoint.export().isPresent() && !Disk.exists(folder.resolve(ModelFiles.CONFIG))) {
       report.add(
           Fault.about(
                   Code.BAD_CONFIG,
@@ -67,7 +66,12 @@ public final class InferenceCheck implements Check {
   }
 
   private static Finding notConsolidated(Checkpoint checkpoint) {
-    Path done = checkpoint.standardOutput();
+    Run run = Run.in(checkpoint.folder());
+    Path done =
+        Checkpoint.standardOutputOf(
+            checkpoint.shards() != null || run.checkpoints().isEmpty()
+                ? checkpoint.folder()
+                : run.newest());
     return Finding.error(
             Code.NOT_CONSOLIDATED,
             checkpoint.path() + " has no weights file that from_pretrained can load.",

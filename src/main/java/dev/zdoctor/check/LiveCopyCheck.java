@@ -60,7 +60,8 @@ public final class LiveCopyCheck {
                     + " weights outside the optimizer, choose a copy:\n"
                     + checkpoint.command("consolidate", "--weights", "module")
                     + "\n"
-                    + checkpoint.command("consolidate", "--weights", "masters")));
+                    + checkpoint.command("consolidate", "--weights", "masters")
+                    + "\nrepair takes the same option."));
   }
 
   private static List<Streamer.Pair> differing(

@@ -1,6 +1,7 @@
 package dev.zdoctor.check;
 
 import dev.zdoctor.architecture.AdapterConfig;
+import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.model.Code;
@@ -10,6 +11,7 @@ import dev.zdoctor.model.Source;
 import dev.zdoctor.plan.lora.PeftModel;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -68,6 +70,34 @@ public final class Peft {
           "Write the tensors as they are with --keep-names.");
     }
     return adapter.equals(PeftModel.DEFAULT_ADAPTER) ? file : adapter + "/" + file;
+  }
+
+  /** The files that could load as this adapter, the one that PEFT picks first. */
+  public static List<Source> files(Checkpoint checkpoint, String adapter) {
+    return place(adapter, "").isEmpty() ? checkpoint.adapters() : checkpoint.adaptersIn(adapter);
+  }
+
+  /**
+   * As {@link #files}, for the folder's own adapter and each one that the shards name, if it has
+   * any.
+   */
+  static List<List<Source>> allFiles(Checkpoint checkpoint) {
+    Stream<String> named =
+        Stream.ofNullable(checkpoint.shards())
+            .filter(shards -> PeftModel.hasLora(shards.tensors()))
+            .flatMap(shards -> model(checkpoint, shards, null).adapters().keySet().stream());
+    return Stream.concat(Stream.of(PeftModel.DEFAULT_ADAPTER), named)
+        .distinct()
+        .map(name -> files(checkpoint, name))
+        .filter(rivals -> !rivals.isEmpty())
+        .toList();
+  }
+
+  static String nameOf(Checkpoint checkpoint, Source file) {
+    Path home = Disk.parent(file.location());
+    return checkpoint.adapters().contains(file) || Disk.same(home, checkpoint.folder())
+        ? PeftModel.DEFAULT_ADAPTER
+        : Disk.trueName(home);
   }
 
   public static Optional<Path> configFile(Checkpoint checkpoint, String adapter) {

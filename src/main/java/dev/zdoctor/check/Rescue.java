@@ -7,6 +7,7 @@ import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Shell;
 import dev.zdoctor.model.Source;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -69,22 +70,49 @@ public final class Rescue {
               + checkpoint.command("repair"));
     }
     Finding verdict = elsewhere(checkpoint);
-    List<Finding> findings = new ArrayList<>(refixed(export, verdict.fix()).findings());
     // A run's own folder holds the final model, which its last checkpoint may well equal.
-    if (Run.in(checkpoint.folder()).checkpoints().isEmpty() || nearest(checkpoint).isEmpty()) {
-      findings.add(verdict);
-    } else {
-      findings.replaceAll(
-          finding ->
-              finding.code() == Code.EMPTY_TENSOR
-                  ? finding.adding(" " + verdict.message())
-                  : finding);
+    if (verdict.code() != Code.WEIGHTS_LOST
+        || (!Run.in(checkpoint.folder()).checkpoints().isEmpty()
+            && nearest(checkpoint).isPresent())) {
+      return refixed(
+          export.with(
+              export.findings().stream()
+                  .map(
+                      finding ->
+                          finding.code() == Code.EMPTY_TENSOR
+                              ? finding.adding(" " + verdict.message())
+                              : finding)
+                  .toList()),
+          verdict.fix());
     }
+    List<Finding> findings = new ArrayList<>(refixed(export, verdict.fix()).findings());
+    findings.add(verdict);
     return export.with(findings);
   }
 
   /** Says that a folder has no sound weights of its own, and what is left. */
   public static Finding elsewhere(Checkpoint checkpoint) {
+    Path folder = checkpoint.folder();
+    Optional<Path> home =
+        Stream.of(folder, Disk.parent(folder))
+            .limit(checkpoint.adapters().isEmpty() || Run.isCheckpoint(folder) ? 1 : 2)
+            .filter(Checkpoint::hasRankFiles)
+            .findFirst();
+    if (home.isPresent()) {
+      return Finding.error(
+              Code.MISSING_FILE,
+              "There are ZeRO shards in " + home.get() + " to rebuild it from.",
+              Shell.zdoctor("repair", home.get()))
+          .inFile(folder);
+    }
+    if (Run.isCheckpoint(folder) && Run.in(Disk.parent(folder)).mayStillBeSaving(folder)) {
+      return Finding.error(
+              Code.MISSING_RANK,
+              "It is the run's newest checkpoint and has no trainer_state.json yet, so its save may"
+                  + " still be under way.",
+              "Wait for the save. If training has stopped, use an earlier checkpoint.")
+          .inFile(folder);
+    }
     return nearest(checkpoint)
         .map(
             other ->

@@ -9,6 +9,7 @@ import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
+import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
@@ -16,6 +17,7 @@ import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -76,16 +78,28 @@ public record Subject(
         : this;
   }
 
+  /** Whether the folder lacks the config that the checks use, so that a loader would not see it. */
+  public boolean hasConfigFromElsewhere() {
+    Path own = checkpoint.folder().resolve(ModelFiles.CONFIG);
+    if (config == null || Disk.same(config.file(), own)) {
+      return false;
+    }
+    try {
+      return !Arrays.equals(
+          config.withDtype(DType.F32), ModelConfig.read(own).withDtype(DType.F32));
+    } catch (Fault noUsableOne) {
+      return true;
+    }
+  }
+
   public Subject forInference() {
+    List<Source> loaded = Checks.loaded(checkpoint);
     return new Subject(
         checkpoint,
         config,
         reference,
-        checkpoint
-            .export()
-            .or(checkpoint::adapter)
-            .filter(source -> Checks.judge(this, source).sound())
-            .isPresent());
+        !loaded.isEmpty()
+            && loaded.stream().allMatch(source -> Checks.judge(this, source).sound()));
   }
 
   /** A finding about the shards, at the weight that it has for the question asked. */

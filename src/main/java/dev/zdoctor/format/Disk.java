@@ -68,6 +68,14 @@ public final class Disk {
     return Words.name(path.toAbsolutePath().normalize());
   }
 
+  public static Path real(Path path) {
+    try {
+      return path.toRealPath();
+    } catch (IOException e) {
+      throw Fault.io(path, e);
+    }
+  }
+
   public static void requireSpace(Path folder, long bytes) {
     Path existing = folder.toAbsolutePath();
     while (!Files.exists(existing)) {

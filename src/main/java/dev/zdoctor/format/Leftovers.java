@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -26,10 +27,11 @@ public final class Leftovers {
   }
 
   /**
-   * Publishes what a killed run had verified and begun to publish. Returns whether there was any.
+   * Publishes what a killed run had verified and begun to publish. Returns the names of its staging
+   * folders.
    */
-  public static boolean finishSwap(Path target) {
-    boolean finished = false;
+  public static List<String> finishSwaps(Path target) {
+    List<String> finished = new ArrayList<>();
     try {
       for (Path other : in(target)) {
         Optional<Swap> swap = Swap.unfinishedIn(other);
@@ -37,7 +39,7 @@ public final class Leftovers {
           requireAbandoned(other, target);
           swap.get().resume(other, target);
           Disk.deleteTree(other);
-          finished = true;
+          finished.add(Words.name(other));
         }
       }
     } catch (IOException e) {

@@ -33,26 +33,29 @@ public final class Staging implements AutoCloseable {
   private static final String GROWING = ".growing-";
 
   private final Path target;
+  private final String prefix;
   private final String id = UUID.randomUUID().toString();
   private final Deque<Path> created = new ArrayDeque<>();
   private final Thread hook = new Thread(() -> leave(!isCtrlC()));
   private Path folder;
   private boolean shared;
   private boolean left;
+  private long discardedShards;
   private @Nullable FileChannel lock;
 
-  private Staging(Path target, String job, boolean shared) {
+  private Staging(Path target, String scope, String job, boolean shared) {
+    this.prefix = Leftovers.PREFIX + scope + "-";
     this.target = target;
-    this.folder = target.resolve(Leftovers.PREFIX + job);
+    this.folder = target.resolve(prefix + job);
     this.shared = shared;
   }
 
   /**
-   * Removes what other jobs have abandoned in the output folder. With {@code shared}, other parts
-   * may work on this job too.
+   * Removes what other jobs for the same {@code output}, a name within the folder, have abandoned.
+   * With {@code shared}, other parts may work on this job too.
    */
-  public static Staging in(Path target, String job, boolean shared) {
-    Staging staging = new Staging(target, job, shared);
+  public static Staging in(Path target, String output, String job, boolean shared) {
+    Staging staging = new Staging(target, Integer.toHexString(output.hashCode()), job, shared);
     Runtime.getRuntime().addShutdownHook(staging.hook);
     try {
       staging.open();
@@ -69,13 +72,18 @@ public final class Staging implements AutoCloseable {
         path = Disk.parent(path)) {
       created.add(path);
     }
-    for (Path other : Leftovers.in(target)) {
+    for (Path other :
+        Leftovers.in(target).stream()
+            .filter(other -> Words.name(other).startsWith(prefix))
+            .toList()) {
       if (!(shared && other.equals(folder))) {
         Leftovers.requireAbandoned(other, target);
       }
       if (other.equals(publishingFolder()) && !Disk.exists(folder)) {
         Files.move(other, folder);
       } else if (!other.equals(folder)) {
+        discardedShards +=
+            Disk.list(other).stream().filter(file -> Words.name(file).endsWith(RECEIPT)).count();
         Disk.deleteTree(other);
       }
     }
@@ -86,6 +94,11 @@ public final class Staging implements AutoCloseable {
             StandardOpenOption.CREATE_NEW,
             StandardOpenOption.WRITE);
     Leftovers.claim(lock);
+  }
+
+  /** How many finished files of other jobs were removed. */
+  public synchronized long discardedShards() {
+    return discardedShards;
   }
 
   /** Where a file lies once it is whole. */
@@ -194,7 +207,7 @@ public final class Staging implements AutoCloseable {
           return;
         }
         // Under another name, no writer that is still running can add a file.
-        Disk.deleteTree(Files.move(folder, target.resolve(Leftovers.PREFIX + id)));
+        Disk.deleteTree(Files.move(folder, target.resolve(prefix + id)));
       }
       while (!created.isEmpty()) {
         Files.deleteIfExists(created.pop());

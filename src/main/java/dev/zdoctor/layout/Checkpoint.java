@@ -1,6 +1,7 @@
 package dev.zdoctor.layout;
 
 import dev.zdoctor.format.Disk;
+import dev.zdoctor.format.Leftovers;
 import dev.zdoctor.layout.deepspeed.Tag;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
@@ -123,20 +124,25 @@ public record Checkpoint(
   }
 
   /** With the folder's exports even if they belong to another tag than the selected one. */
-  public Checkpoint withItsExports() {
+  public Checkpoint withExportsOf(Path home) {
     return new Checkpoint(
-        path, folder, selection, shards, Exports.models(folder), Exports.adapters(folder));
+        path, home, selection, shards, Exports.models(home), Exports.adapters(home));
   }
 
   /** The Trainer's rotation deletes checkpoint-N folders, so the output goes beside one. */
   public Path standardOutput() {
-    return Run.number(folder)
-        .map(number -> Disk.parent(folder).resolve("consolidated-" + number))
+    return standardOutputOf(folder);
+  }
+
+  public static Path standardOutputOf(Path folder) {
+    Path real = Files.isSymbolicLink(folder) ? Disk.real(folder) : folder;
+    return Run.number(real)
+        .map(number -> Disk.parent(real).resolve("consolidated-" + number))
         .orElse(folder.resolve("consolidated"));
   }
 
   public List<Source> sources() {
-    return Stream.of(Stream.ofNullable(shards), exports.stream(), adapters.stream())
+    return Stream.of(Stream.ofNullable(shards), adapters.stream(), exports.stream())
         .flatMap(Function.identity())
         .toList();
   }
@@ -144,6 +150,11 @@ public record Checkpoint(
   /** What {@code from_pretrained} loads as the model. */
   public Optional<Source> export() {
     return exports.stream().findFirst();
+  }
+
+  /** The files of an adapter that PEFT saved in a subfolder of its name. */
+  public List<Source> adaptersIn(String name) {
+    return Exports.adapters(folder.resolve(name));
   }
 
   public Optional<Source> adapter() {
@@ -156,8 +167,17 @@ public record Checkpoint(
         .findFirst()
         .orElseThrow(
             () -> {
+              if (Leftovers.hasUnfinishedSwap(path)) {
+                return new Fault(
+                    Finding.error(
+                            Code.SAVE_IN_PROGRESS,
+                            "zdoctor was stopped while it renamed the files in " + path + ".",
+                            Shell.zdoctor("repair", path))
+                        .inFile(path));
+              }
               List<Path> others =
                   Disk.list(path).stream()
+                      .filter(entry -> !Words.name(entry).startsWith("."))
                       .filter(
                           entry ->
                               Files.isDirectory(entry)

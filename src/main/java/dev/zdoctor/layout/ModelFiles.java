@@ -64,6 +64,12 @@ public final class ModelFiles {
         .toList();
   }
 
+  public static List<Path> modelIn(Path folder) {
+    return weightsIn(folder).stream()
+        .filter(file -> !ADAPTER_ENTRIES.contains(Words.name(file)))
+        .toList();
+  }
+
   /** True for a link to nothing too, which is a fault to report. Loaders pass over a folder. */
   public static boolean isFile(Path path) {
     return Disk.exists(path) && !Files.isDirectory(path);

@@ -19,6 +19,7 @@ import java.util.regex.Pattern;
  * @param checkpoints oldest first
  */
 public record Run(Path folder, List<Path> checkpoints) {
+  private static final String STATE = "trainer_state.json";
   private static final Pattern CHECKPOINT = Pattern.compile("checkpoint-(\\d{1,18})");
 
   /** Has no checkpoints if the folder is not a run's. */
@@ -44,12 +45,19 @@ public record Run(Path folder, List<Path> checkpoints) {
     return checkpoints.get(checkpoints.size() - 1);
   }
 
+  /** The Trainer writes its state last, and the earlier checkpoints show that this run's does. */
+  public boolean mayStillBeSaving(Path checkpoint) {
+    return Disk.same(checkpoint, newest())
+        && !Files.exists(newest().resolve(STATE))
+        && checkpoints.stream().anyMatch(other -> Files.exists(other.resolve(STATE)));
+  }
+
   /** The name of the Trainer's {@code best_model_checkpoint}, if that is not the newest. */
   public Optional<String> otherBest() {
     try {
       Matcher best =
           CHECKPOINT.matcher(
-              Json.readObject(newest().resolve("trainer_state.json"), Code.CORRUPT_FILE)
+              Json.readObject(newest().resolve(STATE), Code.CORRUPT_FILE)
                   .path("best_model_checkpoint")
                   .asText());
       return best.results()

@@ -1,10 +1,7 @@
 package dev.zdoctor.plan;
 
-import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.CanonicalNames;
-import dev.zdoctor.architecture.Match;
 import dev.zdoctor.architecture.ModelConfig;
-import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.model.Joined;
 import dev.zdoctor.model.Recipe;
 import dev.zdoctor.model.Shape;
@@ -102,34 +99,21 @@ public record BaseWeights(
   /** An export stores a tied weight under one name, or twice, and does not say that it was tied. */
   private static void tieAsTheFamilyDoes(
       Map<String, Tensor> byCanonical, Set<String> taken, @Nullable ModelConfig config) {
-    Optional<Match> match =
-        Optional.ofNullable(config)
-            .flatMap(Architecture::of)
-            .flatMap(
-                known ->
-                    known.tryMatch(new Unwrapped(List.copyOf(byCanonical.values())).tensors()));
-    match
-        .map(Match::blueprint)
-        .ifPresent(
-            blueprint ->
-                blueprint.slots().stream()
-                    .filter(blueprint::isAlias)
-                    .forEach(
-                        slot -> {
-                          Tensor source = byCanonical.get(blueprint.sourceOf(slot.name()));
-                          Tensor alias = byCanonical.get(slot.name());
-                          if (source != null
-                              && !source.isPlaceholder()
-                              && source.role() == Tensor.Role.FROZEN
-                              && (alias == null || alias.isPlaceholder())) {
-                            byCanonical.put(
-                                slot.name(),
-                                source.aliasedAs(alias == null ? slot.name() : alias.name()));
-                            if (alias != null) {
-                              taken.add(alias.name());
-                            }
-                          }
-                        }));
+    CanonicalNames.ties(List.copyOf(byCanonical.values()), config)
+        .forEach(
+            (name, sourceName) -> {
+              Tensor source = byCanonical.get(sourceName);
+              Tensor alias = byCanonical.get(name);
+              if (source != null
+                  && !source.isPlaceholder()
+                  && source.role() == Tensor.Role.FROZEN
+                  && (alias == null || alias.isPlaceholder())) {
+                byCanonical.put(name, source.aliasedAs(alias == null ? name : alias.name()));
+                if (alias != null) {
+                  taken.add(alias.name());
+                }
+              }
+            });
   }
 
   private static Tensor plain(Tensor tensor) {

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.model.Stored;
 import dev.zdoctor.model.Tensor;
+import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;
@@ -201,5 +202,18 @@ class CheckTest {
                 .sum())
         .isEqualTo(4864);
     assertThat(report.path("tensors").toString()).contains("tied to model.embed_tokens.weight");
+  }
+
+  @Test
+  void aConfigThatTiesWeightsTrainedApartIsFlagged() throws IOException {
+    Path checkpoint = copy("z3-llama");
+    Samples.replace(
+        checkpoint.resolve("config.json"),
+        "\"tie_word_embeddings\": false",
+        "\"tie_word_embeddings\": true");
+    assertThat(Zdoctor.json("consolidate", checkpoint).succeeds().warnings())
+        .containsExactly("bad-config");
+    assertThat(Safetensors.read(checkpoint.resolve("consolidated")))
+        .isEqualTo(Safetensors.read(Samples.expected("z3-llama")));
   }
 }

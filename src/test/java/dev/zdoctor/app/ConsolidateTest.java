@@ -272,4 +272,14 @@ class ConsolidateTest {
         .ends(2, "device-unavailable");
     assertThat(out).doesNotExist();
   }
+
+  @Test
+  void aQuantizedExportIsNotCast() throws IOException {
+    Path model = copy("z3-lora-base");
+    Samples.replace(
+        model.resolve("config.json"),
+        "\"use_cache\"",
+        "\"quantization_config\": {\"quant_method\": \"gptq\"}, \"use_cache\"");
+    Zdoctor.json("consolidate", model, out).ends(2, "unsupported-layout");
+  }
 }

@@ -84,4 +84,34 @@ class DiffTest {
                 .asText())
         .endsWith("model.safetensors");
   }
+
+  @Test
+  void aTieMayBeStoredOnceOrTwice() throws IOException {
+    Path twice = folder.resolve("twice.safetensors");
+    Map<String, Safetensors.Entry> tensors = Safetensors.read(Samples.expected("z3-qwen2-tied"));
+    tensors.put("lm_head.weight", tensors.get("model.embed_tokens.weight"));
+    Safetensors.write(twice, tensors);
+    Zdoctor.json(
+            "diff",
+            Samples.expected("z3-qwen2-tied"),
+            twice,
+            "--config",
+            Samples.path("z3-qwen2-tied"))
+        .succeeds();
+    tensors.put("lm_head.weight", tensors.get("lm_head.weight").zeroed());
+    Safetensors.write(twice, tensors);
+    Zdoctor.json(
+            "diff",
+            Samples.expected("z3-qwen2-tied"),
+            twice,
+            "--config",
+            Samples.path("z3-qwen2-tied"))
+        .ends(1, "values-differ");
+  }
+
+  @Test
+  void emptyTensorsAreNeverCalledIdentical() {
+    Path export = Samples.path("z3-opt-placeholders/pytorch_model.bin");
+    Zdoctor.json("diff", export, export).ends(1, "empty-tensor");
+  }
 }

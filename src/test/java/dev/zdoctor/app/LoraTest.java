@@ -2,6 +2,7 @@ package dev.zdoctor.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.zdoctor.architecture.AdapterConfig;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.engine.Engines;
 import dev.zdoctor.engine.JavaOperations;
@@ -12,19 +13,32 @@ import dev.zdoctor.format.Sink;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.DType;
+import dev.zdoctor.model.LowRankUpdate;
 import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Shape;
+import dev.zdoctor.model.Storage;
+import dev.zdoctor.model.Stored;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.plan.lora.Adapter;
+import dev.zdoctor.plan.lora.AdapterMerge;
 import dev.zdoctor.stream.Destination;
 import dev.zdoctor.stream.Progress;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.stream.Tuning;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
+import dev.zdoctor.support.TorchSave;
 import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.assertj.core.data.Offset;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -285,5 +299,137 @@ class LoraTest {
             base)
         .succeeds();
     assertMerged(folder.resolve("out"), Samples.expected("z3-lora-merged"));
+  }
+
+  @Test
+  void anAdapterThatLacksModulesOfItsShardsIsRebuilt() throws IOException {
+    Path checkpoint = Samples.copy(cases.resolve("patterns/ckpt"), folder.resolve("ckpt"));
+    Map<String, Safetensors.Entry> sound =
+        Safetensors.read(cases.resolve("patterns/adapter.safetensors"));
+    Map<String, Safetensors.Entry> fewer = new TreeMap<>(sound);
+    fewer.keySet().removeIf(name -> name.contains("v_proj"));
+    Safetensors.write(checkpoint.resolve("adapter_model.safetensors"), fewer);
+    Zdoctor.json("check", checkpoint).ends(1, "missing-tensor");
+    Zdoctor.json("repair", checkpoint).succeeds();
+    assertThat(Safetensors.read(checkpoint)).isEqualTo(sound);
+  }
+
+  @Test
+  void anEmptyNamedAdapterIsFoundAndRebuiltOnce() throws IOException {
+    Path checkpoint = Samples.copy(cases.resolve("named-and-extra/ckpt"), folder.resolve("ckpt"));
+    Safetensors.write(checkpoint.resolve("policy/adapter_model.safetensors"), Map.of());
+    Zdoctor.json("check", checkpoint).ends(1, "empty-tensor");
+    assertThat(
+            Zdoctor.json("check", checkpoint.resolve("policy"))
+                .ends(1, "empty-tensor")
+                .finding("empty-tensor")
+                .path("fix")
+                .asText())
+        .isEqualTo("zdoctor repair " + checkpoint);
+    assertThat(
+            Stream.generate(
+                    () ->
+                        Zdoctor.json("repair", checkpoint)
+                            .succeeds()
+                            .report()
+                            .path("changed")
+                            .asBoolean())
+                .limit(2))
+        .containsExactly(true, false);
+  }
+
+  @Test
+  void forceNeverReplacesTheBase() {
+    Path base = Samples.copy("z3-lora-base", folder.resolve("base"));
+    Map<String, String> before = Samples.contents(base);
+    Zdoctor.json("consolidate", Samples.path("z3-lora"), base, "--force").ends(2, "output-exists");
+    Zdoctor.json(
+            "consolidate", Samples.path("z3-lora"), base, "--force", "--merge-lora", "--base", base)
+        .ends(2, "output-exists");
+    assertThat(Samples.contents(base)).isEqualTo(before);
+  }
+
+  @Test
+  void anAdapterBesideItsBaseMergesWithWhatLlavaSavedApart() throws IOException {
+    Path sample = cases.resolve("named-and-extra");
+    Path both = Samples.copy(sample.resolve("base"), folder.resolve("both"));
+    Files.copy(sample.resolve("adapter.safetensors"), both.resolve("adapter_model.safetensors"));
+    Files.copy(
+        sample.resolve("ckpt/policy/adapter_config.json"), both.resolve("adapter_config.json"));
+    byte[] norm =
+        HexFormat.of()
+            .parseHex(
+                Safetensors.read(sample.resolve("merged.safetensors"))
+                    .get("model.norm.weight")
+                    .hex());
+    TorchSave.write(
+        both.resolve("non_lora_trainables.bin"),
+        Map.of(
+            "base_model.model.model.norm.weight",
+            new TorchSave.Vector("FloatStorage", norm.length / 4, out -> out.write(norm))),
+        Map.of());
+    Zdoctor.json("consolidate", both, folder.resolve("out"), "--merge-lora").succeeds();
+    assertMerged(folder.resolve("out"), sample.resolve("merged.safetensors"));
+  }
+
+  @Test
+  void repairNeverAddsAnAdapterToAModelThatMayHoldItAlready() throws IOException {
+    Path checkpoint = Samples.copy(cases.resolve("dora/ckpt"), folder.resolve("ckpt"));
+    Files.copy(cases.resolve("dora/merged.safetensors"), checkpoint.resolve("model.safetensors"));
+    Zdoctor.json("repair", checkpoint).ends(1, "missing-file");
+    assertThat(checkpoint.resolve("adapter_model.safetensors")).doesNotExist();
+  }
+
+  @Test
+  void anUntiedMergeNeedsAFolderForItsConfig() {
+    Zdoctor.json(
+            "consolidate",
+            cases.resolve("tied-head-saved/ckpt"),
+            folder.resolve("one.safetensors"),
+            "--merge-lora",
+            "--base",
+            cases.resolve("tied-head-saved/base"))
+        .ends(2, "bad-usage");
+  }
+
+  @Test
+  void inAModelWithBothKindsOfLayerEachSquareWeightKeepsItsOrientation() throws IOException {
+    Map<String, Shape> weights =
+        Map.of("a.query", Shape.of(4, 4), "b.c_attn", Shape.of(4, 12), "b.c_proj", Shape.of(4, 4));
+    BiFunction<String, Shape, Tensor> tensor =
+        (name, shape) ->
+            new Tensor(
+                name,
+                DType.F32,
+                shape,
+                Tensor.Role.FROZEN,
+                Stored.contiguous(Storage.unchecked(folder, name, 0, 999), 0));
+    List<Tensor> factors =
+        weights.entrySet().stream()
+            .flatMap(
+                weight ->
+                    Stream.of(
+                        tensor.apply(weight.getKey() + ".lora_A.weight", Shape.of(8, 4)),
+                        tensor.apply(
+                            weight.getKey() + ".lora_B.weight",
+                            Shape.of(weight.getValue().get(1), 8))))
+            .toList();
+    for (boolean flag : List.of(true, false)) {
+      AdapterConfig config =
+          AdapterConfig.read(
+              Files.writeString(
+                  folder.resolve("adapter_config.json"), "{\"fan_in_fan_out\": " + flag + "}"));
+      List<Tensor> merged =
+          new AdapterMerge(Adapter.of(factors), config, null)
+              .into(
+                  weights.keySet().stream()
+                      .sorted()
+                      .map(name -> tensor.apply(name + ".weight", weights.get(name)))
+                      .toList())
+              .tensors();
+      assertThat(merged)
+          .extracting(weight -> ((LowRankUpdate) weight.recipe()).transposed())
+          .containsExactly(false, true, true);
+    }
   }
 }

@@ -14,6 +14,7 @@ import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -127,5 +128,26 @@ class PartsTest {
     run(out, "--part", first + "/2").succeeds();
     run(out, "--part", (3 - first) + "/2").ends(1, "checksum-mismatch");
     assertThat(out).isEmptyDirectory();
+  }
+
+  @Test
+  void aJobForAnotherFileLeavesThePartsAlone() {
+    run(out, "--part", "1/2").succeeds();
+    run(out.resolve("other.bin")).succeeds();
+    assertThat(run(out, "--part", "2/2").succeeds().report().path("published").asBoolean())
+        .isTrue();
+  }
+
+  @Test
+  void modelsWithoutChecksumsAreToldApartByTheirBytes() throws IOException {
+    checkpoint = folder.resolve("model.safetensors");
+    Map<String, Safetensors.Entry> tensors = Safetensors.read(Samples.expected("z3-llama"));
+    for (String part : List.of("1/2", "2/2")) {
+      Safetensors.write(checkpoint, tensors);
+      assertThat(checkpoint.toFile().setLastModified(1000)).isTrue();
+      assertThat(run(out, "--part", part).succeeds().report().path("published").asBoolean())
+          .isFalse();
+      tensors.put("model.norm.weight", tensors.get("model.norm.weight").zeroed());
+    }
   }
 }

@@ -254,4 +254,31 @@ class RepairTest {
     Zdoctor.json("repair", checkpoint).ends(2, "io-error");
     assertThat(outside).hasContent("mine");
   }
+
+  @Test
+  void aWeightsFileFindsTheShardsBesideIt() throws IOException {
+    empty();
+    assertThat(
+            Zdoctor.json("check", export)
+                .ends(1, "empty-tensor")
+                .finding("empty-tensor")
+                .path("fix")
+                .asText())
+        .isEqualTo("zdoctor repair " + checkpoint);
+  }
+
+  @Test
+  void withoutAConfigTheShardsShowWhatAnExportLacks() throws IOException {
+    Files.delete(checkpoint.resolve("config.json"));
+    Map<String, Safetensors.Entry> fewer = new TreeMap<>(sound);
+    fewer.remove(MATRIX);
+    Safetensors.write(export, fewer);
+    assertThat(Zdoctor.json("check", checkpoint).ends(1, "missing-tensor").out()).contains(MATRIX);
+  }
+
+  @Test
+  void aNamedConfigIsInstalled() throws IOException {
+    Samples.replace(checkpoint.resolve("config.json"), "\"vocab_size\": 67", "\"vocab_size\": 66");
+    assertRepaired("--config", Samples.path("z3-llama-gathered/config.json"));
+  }
 }

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -86,5 +87,30 @@ class RunFolderTest {
     Zdoctor inference = Zdoctor.json("check", checkpoint, "--for", "inference").succeeds();
     assertThat(inference.warnings()).containsExactly("missing-tag");
     assertThat(inference.report().path("loads").get(0).asText()).isEqualTo("model.safetensors");
+  }
+
+  @Test
+  void diffTakesTheNewestCheckpointAndNotTheRunsOwnModel() throws IOException {
+    Zdoctor.json("consolidate", run.resolve("checkpoint-2"), run.resolve("model.safetensors"))
+        .succeeds();
+    Zdoctor.json("diff", run, run.resolve("model.safetensors")).ends(1, "values-differ");
+    Zdoctor.json("consolidate", run, run, "--force").ends(2, "output-exists");
+  }
+
+  @Test
+  void theNewestCheckpointIsNotCalledLostBeforeTheTrainerHasFinishedIt() throws IOException {
+    Safetensors.write(
+        Files.createDirectory(run.resolve("checkpoint-12")).resolve("model.safetensors"), Map.of());
+    assertThat(Zdoctor.json("check", run).ends(1, "empty-tensor").out()).contains("under way");
+  }
+
+  @Test
+  void aLinkToACheckpointStillGetsItsOutputBesideIt() throws IOException {
+    Zdoctor.json(
+            "consolidate",
+            Files.createSymbolicLink(folder.resolve("best"), run.resolve("checkpoint-10")))
+        .succeeds();
+    assertThat(Zdoctor.json("check", run, "--for", "inference").ends(1, "not-consolidated").out())
+        .contains("consolidated-10");
   }
 }

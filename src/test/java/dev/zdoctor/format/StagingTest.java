@@ -19,7 +19,7 @@ class StagingTest {
 
   @Test
   void whatIsNotPublishedLeavesNoTrace() throws IOException {
-    try (Staging staging = Staging.in(folder.resolve("new/out"), "job", false)) {
+    try (Staging staging = Staging.in(folder.resolve("new/out"), "", "job", false)) {
       Files.writeString(staging.path("model.safetensors"), "half");
     }
     assertThat(folder).isEmptyDirectory();
@@ -29,7 +29,7 @@ class StagingTest {
   void aRenameThatFailsPutsTheOldFilesBack() throws IOException {
     Path old = Files.writeString(folder.resolve("model.safetensors"), "old");
     Map<String, String> before = Samples.contents(folder);
-    try (Staging staging = Staging.in(folder, "job", false)) {
+    try (Staging staging = Staging.in(folder, "", "job", false)) {
       Files.writeString(staging.path("config.json"), "new");
       assertThatThrownBy(
               () ->
@@ -41,8 +41,8 @@ class StagingTest {
 
   @Test
   void twoRunsCannotWriteToOneFolder() {
-    try (Staging first = Staging.in(folder, "job", false)) {
-      assertThatThrownBy(() -> Staging.in(folder, "job", false))
+    try (Staging first = Staging.in(folder, "", "job", false)) {
+      assertThatThrownBy(() -> Staging.in(folder, "", "job", false))
           .hasMessageContaining("Another zdoctor");
       assertThat(first.path("")).isDirectory();
     }

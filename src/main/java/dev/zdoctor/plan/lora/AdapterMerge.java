@@ -18,7 +18,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -29,11 +28,10 @@ import org.jspecify.annotations.Nullable;
  */
 public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable ModelConfig model) {
   /**
-   * These keep their projections as [inputs, outputs]. PEFT corrects fan_in_fan_out for each layer,
-   * so the saved flag can be wrong.
+   * This family keeps its projections as [inputs, outputs]. PEFT corrects fan_in_fan_out for each
+   * layer, so the saved flag can be wrong.
    */
-  private static final Set<String> CONV1D_TYPES =
-      Set.of("gpt2", "openai-gpt", "imagegpt", "decision_transformer");
+  private static final String CONV1D_TYPE = "gpt2";
 
   private static final Pattern CONV1D_MODULE = Pattern.compile(".*\\.(c_attn|q_attn|c_proj|c_fc)");
 
@@ -74,9 +72,7 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
               Shape shape = factors.product().orElseThrow();
               tensors.putIfAbsent(
                   module + ".weight",
-                  placeholder(
-                      module + ".weight",
-                      factors.isEmbedding() || isConv1d(module) ? flipped(shape) : shape));
+                  placeholder(module + ".weight", factors.isEmbedding() ? flipped(shape) : shape));
               factors
                   .bias()
                   .ifPresent(
@@ -135,9 +131,7 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
         .modules()
         .forEach(
             (module, factors) -> {
-              own.put(
-                  module + ".weight",
-                  weight(module, factors, requireNonNull(tensors.get(module + ".weight"))));
+              own.put(module + ".weight", weight(module, factors, tensors));
               factors
                   .bias()
                   .ifPresent(
@@ -159,11 +153,13 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
     return config.modulesToSave().stream().anyMatch(module -> whole.name().contains(module + "."));
   }
 
-  private Tensor weight(String module, Adapter.Factors factors, Tensor base) {
+  private Tensor weight(String module, Adapter.Factors factors, Map<String, Tensor> tensors) {
+    Tensor base = requireNonNull(tensors.get(module + ".weight"));
     Shape shape = factors.product().orElseThrow();
     boolean square = shape.get(0) == shape.get(1);
     boolean transposed =
-        factors.isEmbedding() || (square ? isConv1d(module) : base.shape().equals(flipped(shape)));
+        factors.isEmbedding()
+            || (square ? isConv1d(module, tensors) : base.shape().equals(flipped(shape)));
     requireFit(base, transposed ? flipped(shape) : shape);
     return new LowRankUpdate(
             base,
@@ -181,12 +177,39 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
         .named(base.name());
   }
 
-  private boolean isConv1d(String module) {
-    if (model != null && model.modelType().filter(CONV1D_TYPES::contains).isPresent()) {
-      return CONV1D_MODULE.matcher(module).matches();
+  /** Whether a square weight is stored as [inputs, outputs]. */
+  private boolean isConv1d(String module, Map<String, Tensor> base) {
+    boolean named = CONV1D_MODULE.matcher(module).matches();
+    if (model != null && Architecture.of(model).filter(Architecture::isStock).isPresent()) {
+      return named && model.modelType().filter(CONV1D_TYPE::equals).isPresent();
     }
-    return config.fanInFanOut()
-        && (model == null || Architecture.of(model).filter(Architecture::isStock).isEmpty());
+    List<String> alike =
+        adapter.modules().keySet().stream().filter(CONV1D_MODULE.asMatchPredicate()).toList();
+    if (alike.isEmpty() || alike.size() == adapter.modules().size()) {
+      return config.fanInFanOut();
+    }
+    // In a model with both kinds of layer, the flag is that of the last one. An oblong weight shows
+    // the truth.
+    return named
+        && alike.stream()
+            .flatMap(
+                other ->
+                    requireNonNull(adapter.modules().get(other))
+                        .product()
+                        .filter(shape -> shape.get(0) != shape.get(1))
+                        .map(
+                            shape ->
+                                requireNonNull(base.get(other + ".weight"))
+                                    .shape()
+                                    .equals(flipped(shape)))
+                        .stream())
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    refusal(
+                        "LoRA on a square weight that may be stored either way round ("
+                            + module
+                            + ")"));
   }
 
   private void requireFit(Tensor base, Shape expected) {

@@ -21,7 +21,20 @@ public final class Integrity {
    * meanwhile.
    */
   public static List<Finding> ofWhatWasRead(Streamer streamer, List<Source> sources) {
-    return findings(mismatches(streamer, sources, List.of()));
+    boolean hasLiveCopy =
+        sources.stream()
+            .anyMatch(
+                source -> source.training() != null && !source.training().liveCopies().isEmpty());
+    return findings(mismatches(streamer, sources, List.of())).stream()
+        .map(
+            finding ->
+                hasLiveCopy
+                    ? finding.withFix(
+                        finding.fix()
+                            + " If only one of the two copies of the weights is damaged, --weights"
+                            + " masters or --weights module takes the other.")
+                    : finding)
+        .toList();
   }
 
   /**

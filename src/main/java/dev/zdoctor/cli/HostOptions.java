@@ -37,9 +37,14 @@ final class HostOptions {
           "Leave it out for the default.");
     }
     Tuning tuning = threads == null ? Tuning.forThisMachine() : Tuning.withThreads(threads);
+    Progress progress = output.quiet ? Progress.NONE : new ProgressLine(console, System::nanoTime);
+    if (console.errIsTerminal()) {
+      // After Ctrl-C, the prompt would otherwise follow the bar on its line.
+      Runtime.getRuntime().addShutdownHook(new Thread(progress::end));
+    }
     return new Host(
         console.environment(),
-        output.quiet ? Progress.NONE : new ProgressLine(console, System::nanoTime),
+        progress,
         processor.cuda() ? tuning.forGpu() : tuning,
         processor,
         libtorch);

@@ -75,9 +75,11 @@ final class ProgressLine implements Progress {
 
   @Override
   public synchronized void end() {
-    if (console.errIsTerminal() && shownAt != startedAt) {
+    if (console.errIsTerminal() && shownAt != startedAt && shownAt != Long.MAX_VALUE) {
       console.err().print(CLEAR_LINE);
       console.err().flush();
+      // A worker that is still running must not draw again.
+      shownAt = Long.MAX_VALUE;
     }
   }
 }

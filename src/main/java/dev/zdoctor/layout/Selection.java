@@ -18,8 +18,4 @@ public record Selection(
     Weights weights) {
   public static final Selection DEFAULT =
       new Selection(null, null, null, List.of(), Weights.AGREEING);
-
-  public Selection withTag(@Nullable String other) {
-    return new Selection(other, config, adapterConfig, shardFolders, weights);
-  }
 }

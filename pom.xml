@@ -26,6 +26,9 @@
     <jackson.version>2.23.0</jackson.version>
     <slf4j.version>2.0.20</slf4j.version>
     <libtorch.directory>${project.build.directory}/libtorch</libtorch.directory>
+    <archive.descriptors>src/assembly/slim.xml,src/assembly/full.xml</archive.descriptors>
+    <archive.directory>${project.build.directory}/dist</archive.directory>
+    <archive.format>tar.gz</archive.format>
   </properties>
 
   <dependencyManagement>
@@ -279,6 +282,105 @@
       <properties>
         <platform>osx-aarch64</platform>
       </properties>
+    </profile>
+    <profile>
+      <!-- On unless -Dquick is given. The scripts that want archives without lint name it. -->
+      <id>archives</id>
+      <activation>
+        <property>
+          <name>!quick</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-antrun-plugin</artifactId>
+            <version>3.1.0</version>
+            <executions>
+              <execution>
+                <id>manuals</id>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>run</goal>
+                </goals>
+                <configuration>
+                  <target>
+                    <delete dir="${project.build.directory}/share"/>
+                    <java classname="dev.zdoctor.cli.ManPages" classpathref="maven.runtime.classpath" fork="true" failonerror="true">
+                      <arg file="${project.build.directory}/share"/>
+                      <arg value="${project.version}"/>
+                      <arg value="${project.build.outputTimestamp}"/>
+                    </java>
+                    <java classname="dev.zdoctor.cli.Completions" classpathref="maven.runtime.classpath" fork="true" failonerror="true">
+                      <arg file="${project.build.directory}/share"/>
+                    </java>
+                  </target>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-assembly-plugin</artifactId>
+            <version>3.8.0</version>
+            <executions>
+              <execution>
+                <id>archives</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>single</goal>
+                </goals>
+                <configuration>
+                  <descriptors>${archive.descriptors}</descriptors>
+                  <formats>${archive.format}</formats>
+                  <finalName>zdoctor-${project.version}</finalName>
+                  <outputDirectory>${archive.directory}</outputDirectory>
+                  <attach>false</attach>
+                  <tarLongFileMode>posix</tarLongFileMode>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <!-- Adds the standalone archive, with a runtime cut from the JDK that runs Maven. -->
+      <id>runtime</id>
+      <properties>
+        <archive.descriptors>src/assembly/slim.xml,src/assembly/full.xml,src/assembly/standalone.xml</archive.descriptors>
+        <runtime.modules>java.base,java.logging,java.management,java.xml,jdk.unsupported</runtime.modules>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-antrun-plugin</artifactId>
+            <version>3.1.0</version>
+            <executions>
+              <execution>
+                <id>runtime</id>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>run</goal>
+                </goals>
+                <configuration>
+                  <target>
+                    <delete dir="${project.build.directory}/runtime"/>
+                    <exec executable="${java.home}/bin/jlink" failonerror="true">
+                      <arg line="--add-modules ${runtime.modules} --no-header-files --no-man-pages"/>
+                      <arg value="--output"/>
+                      <arg file="${project.build.directory}/runtime"/>
+                    </exec>
+                    <!-- The JDK's own class archive, which survives a move, serves read-only installations. -->
+                    <exec executable="${project.build.directory}/runtime/bin/java" failonerror="true">
+                      <arg line="-Xshare:dump -Xlog:disable"/>
+                    </exec>
+                  </target>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <!-- On unless -Dquick is given, as the launcher does. -->

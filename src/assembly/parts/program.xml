@@ -1,0 +1,69 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- What every archive holds. -->
+<component xmlns="http://maven.apache.org/ASSEMBLY-COMPONENT/2.2.0">
+  <files>
+    <file>
+      <source>scripts/zdoctor</source>
+      <outputDirectory>bin</outputDirectory>
+      <fileMode>0755</fileMode>
+    </file>
+    <file>
+      <source>${project.build.directory}/zdoctor.jar</source>
+      <outputDirectory>libexec</outputDirectory>
+      <fileMode>0644</fileMode>
+    </file>
+    <file>
+      <source>scripts/consolidate.sbatch</source>
+      <outputDirectory>share/zdoctor</outputDirectory>
+      <fileMode>0755</fileMode>
+    </file>
+    <file>
+      <source>src/assembly/THIRD-PARTY.md</source>
+      <fileMode>0644</fileMode>
+    </file>
+  </files>
+  <fileSets>
+    <fileSet>
+      <directory>${project.build.directory}/lib</directory>
+      <outputDirectory>libexec/lib</outputDirectory>
+      <fileMode>0644</fileMode>
+    </fileSet>
+    <fileSet>
+      <directory>${project.basedir}</directory>
+      <outputDirectory/>
+      <includes>
+        <include>LICENSE</include>
+        <include>README.md</include>
+        <include>CHANGELOG.md</include>
+        <include>docs/**</include>
+      </includes>
+      <fileMode>0644</fileMode>
+    </fileSet>
+    <!-- Any libtorch, the user's too, is reached through this library. -->
+    <fileSet>
+      <directory>${libtorch.directory}</directory>
+      <outputDirectory>libexec/libtorch</outputDirectory>
+      <includes>
+        <include>libdjl_torch.*</include>
+      </includes>
+      <fileMode>0755</fileMode>
+    </fileSet>
+    <fileSet>
+      <directory>${project.build.directory}/share</directory>
+      <outputDirectory>share</outputDirectory>
+      <fileMode>0644</fileMode>
+    </fileSet>
+    <!-- Present where the builder has put PyTorch's notices, as the workflow does. -->
+    <fileSet>
+      <directory>${project.build.directory}/licenses</directory>
+      <outputDirectory>licenses</outputDirectory>
+      <fileMode>0644</fileMode>
+    </fileSet>
+    <!-- The launcher rehearses on it. -->
+    <fileSet>
+      <directory>testdata/z3-llama</directory>
+      <outputDirectory>share/zdoctor/sample</outputDirectory>
+      <fileMode>0644</fileMode>
+    </fileSet>
+  </fileSets>
+</component>

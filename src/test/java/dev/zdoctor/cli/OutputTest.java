@@ -1,8 +1,10 @@
 package dev.zdoctor.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.zdoctor.stream.Progress;
+import dev.zdoctor.support.ReportSchema;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Zdoctor;
@@ -20,6 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.w3c.dom.Document;
 
 class OutputTest {
@@ -72,6 +75,18 @@ class OutputTest {
     Zdoctor.json("consolidate", "ckpt", "--dtype", "fp8").ends(2, "bad-usage");
     assertThat(Zdoctor.text("chek").err()).contains("Did you mean check?");
     assertThat(Zdoctor.text("check", "ckpt", "--depp").err()).contains("Did you mean --deep?");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "{}",
+        "{'path':'a','ok':true,'shapes':'some','findings':[],'unchecked':[]}",
+        "{'path':'a','ok':true,'shapes':'none','findings':[],'unchecked':[],'new':1}"
+      })
+  void theSchemaThatEveryReportIsHeldToRejectsOthers(String report) {
+    assertThatThrownBy(() -> ReportSchema.validate(report.replace('\'', '"')))
+        .isInstanceOf(AssertionError.class);
   }
 
   @Test

@@ -45,6 +45,7 @@ public record Zdoctor(int exit, String out, String err) {
   }
 
   public List<JsonNode> reports() {
+    out.lines().forEach(ReportSchema::validate);
     return out.lines().map(Zdoctor::parse).toList();
   }
 

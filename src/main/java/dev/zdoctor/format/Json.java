@@ -6,6 +6,8 @@ import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
 import com.fasterxml.jackson.core.util.Separators;
@@ -33,10 +35,16 @@ import org.jspecify.annotations.Nullable;
  * of a check.
  */
 public final class Json {
+  static final StreamReadConstraints CONSTRAINTS =
+      StreamReadConstraints.builder()
+          .maxNestingDepth(Limits.JSON_NESTING)
+          .maxStringLength(Limits.JSON_BYTES)
+          .build();
   private static final JsonFactory JSON =
       JsonFactory.builder()
           .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
           .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+          .streamReadConstraints(CONSTRAINTS)
           .build();
   private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
 
@@ -44,6 +52,18 @@ public final class Json {
 
   /** Reads a file that holds one object; anything else is a fault with the given code. */
   public static ObjectNode readObject(Path file, Code code) {
+    return Limits.withinHeap(file, () -> parse(file, code));
+  }
+
+  static Fault pastLimit(Path file, StreamConstraintsException e) {
+    return Fault.about(
+        Code.LIMIT_EXCEEDED,
+        file,
+        "is past a limit on JSON: " + e.getOriginalMessage().replaceAll(", from `.*`", ""),
+        "The file is probably damaged. Copy it again from where it was saved.");
+  }
+
+  private static ObjectNode parse(Path file, Code code) {
     if (InputFile.of(file).size() > Limits.JSON_BYTES) {
       throw Fault.limit(file, "bytes of JSON", Limits.JSON_BYTES);
     }
@@ -56,6 +76,8 @@ public final class Json {
         return object;
       }
       problem = "does not hold one JSON object";
+    } catch (StreamConstraintsException e) {
+      throw pastLimit(file, e);
     } catch (JsonProcessingException e) {
       JsonLocation at = e.getLocation();
       problem =

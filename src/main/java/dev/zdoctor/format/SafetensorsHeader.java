@@ -7,6 +7,7 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Fault;
@@ -35,7 +36,10 @@ import java.util.Map;
 /** Reads and writes the header of a safetensors file. */
 final class SafetensorsHeader {
   private static final JsonFactory JSON =
-      JsonFactory.builder().disable(JsonFactory.Feature.INTERN_FIELD_NAMES).build();
+      JsonFactory.builder()
+          .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+          .streamReadConstraints(Json.CONSTRAINTS)
+          .build();
   private static final String METADATA = "__metadata__";
 
   private SafetensorsHeader() {}
@@ -55,9 +59,10 @@ final class SafetensorsHeader {
         JSON.createParser(Bytes.read(channel, Long.BYTES, (int) length).array())) {
       require(parser.nextToken() == JsonToken.START_OBJECT, "it is not an object");
       for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+        Limits.require(file, name.length(), "characters in a name", Limits.NAME_CHARACTERS);
         parser.nextToken();
         if (name.equals(METADATA)) {
-          parser.skipChildren();
+          skipMetadata(parser);
         } else {
           require(
               tensors.put(name, entry(parser, name, file, dataStart)) == null,
@@ -68,6 +73,8 @@ final class SafetensorsHeader {
         }
       }
       require(parser.nextToken() == null, "something follows it");
+    } catch (StreamConstraintsException e) {
+      throw Json.pastLimit(file, e);
     } catch (JsonProcessingException | CharConversionException e) {
       throw Fault.corrupt(file, "has a header that is not valid JSON");
     } catch (IllegalArgumentException e) {
@@ -88,6 +95,12 @@ final class SafetensorsHeader {
       json.writeEndObject();
       long offset = 0;
       for (Output output : outputs) {
+        if (output.name().equals(METADATA)) {
+          throw new Fault(
+              Code.UNSUPPORTED_LAYOUT,
+              "A tensor is named " + METADATA + ", which safetensors keeps for itself.",
+              "Write it with --format bin.");
+        }
         Shape shape = output.tensor().shape();
         json.writeObjectFieldStart(output.name());
         json.writeStringField("dtype", output.dtype().name());
@@ -110,6 +123,17 @@ final class SafetensorsHeader {
         .order(LITTLE_ENDIAN)
         .putLong(0, bytes.size() - Long.BYTES)
         .array();
+  }
+
+  /** The reference reader refuses the whole file for a value that is not text. */
+  private static void skipMetadata(JsonParser parser) throws IOException {
+    if (parser.currentToken() != JsonToken.VALUE_NULL) {
+      require(parser.currentToken() == JsonToken.START_OBJECT, METADATA + " is not an object");
+      for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
+        require(
+            parser.nextToken() == JsonToken.VALUE_STRING, key + " in " + METADATA + " is not text");
+      }
+    }
   }
 
   private static Tensor entry(JsonParser parser, String name, Path file, long dataStart)

@@ -1,10 +1,11 @@
 package dev.zdoctor.format;
 
+import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Fault;
 import dev.zdoctor.pickle.Pickle;
 import dev.zdoctor.pickle.Value;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 
@@ -33,12 +34,24 @@ record StorageReference(String key, String storageClass, long count) {
     return new StorageReference(id.get(2).asText(), id.get(1).globalName(), count);
   }
 
-  /** Old files also have persistent ids for the source code of modules. */
-  static List<StorageReference> allIn(Pickle pickle) {
-    List<StorageReference> references = new ArrayList<>();
+  /** By key. Old files also have persistent ids for the source code of modules. */
+  static Map<String, StorageReference> allIn(Pickle pickle) {
+    Map<String, StorageReference> references = new LinkedHashMap<>();
     for (Value id : pickle.persistentIds()) {
       if (id.get(0).text().orElse("").equals("storage")) {
-        references.add(of(id));
+        StorageReference reference = of(id);
+        StorageReference known = references.putIfAbsent(reference.key, reference);
+        // torch.load would go by the first description, whatever a later one says.
+        if (known != null && !known.equals(reference) && known.count + reference.count > 0) {
+          throw Fault.corrupt(id.file(), "describes the storage " + reference.key + " in two ways");
+        }
+        if (id.get(5).isPresent()) {
+          throw Fault.about(
+              Code.UNSUPPORTED_LAYOUT,
+              id.file(),
+              "holds a view of a storage, which only the earliest PyTorch releases wrote",
+              "Load the file in Python and save it again.");
+        }
       }
     }
     return references;

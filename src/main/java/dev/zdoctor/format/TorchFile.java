@@ -2,8 +2,10 @@ package dev.zdoctor.format;
 
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Expansion;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.InputFile;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Recipe;
 import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Storage;
@@ -31,8 +33,13 @@ public record TorchFile(
     InputFile input, String savedAs, Pickle pickle, Map<String, Storage> storages) {
   private static final int MAX_WRAPPERS = 8;
   private static final int MAX_SCALAR_STORAGE_BYTES = 1 << 20;
+  private static final int BYTES_WORTH_AN_OPEN = 256;
 
   public static TorchFile read(Path file) {
+    return Limits.withinHeap(file, () -> parse(file));
+  }
+
+  private static TorchFile parse(Path file) {
     InputFile input = InputFile.of(file);
     try (FileChannel channel = FileChannel.open(file)) {
       return switch (Magic.of(channel, file)) {
@@ -121,6 +128,7 @@ public record TorchFile(
         || stored.storage().length() > MAX_SCALAR_STORAGE_BYTES) {
       return Optional.empty();
     }
+    value.charge(BYTES_WORTH_AN_OPEN + stored.storage().length() / Long.BYTES);
     try (FileChannel channel = FileChannel.open(path())) {
       ByteBuffer bytes =
           Bytes.readVerified(channel, stored.storage()).order(stored.storage().order());
@@ -154,13 +162,20 @@ public record TorchFile(
     }
     Shape shape = arguments.get(2).asShape();
     try {
-      return new Tensor(
-          name,
-          dtype,
-          shape,
-          role,
-          Stored.view(
-              storage, dtype, arguments.get(1).asLong(), shape, arguments.get(3).asDimensions()));
+      Tensor view =
+          new Tensor(
+              name,
+              dtype,
+              shape,
+              role,
+              Stored.view(
+                  storage,
+                  dtype,
+                  arguments.get(1).asLong(),
+                  shape,
+                  arguments.get(3).asDimensions()));
+      Expansion.require(view, storage);
+      return view;
     } catch (IllegalArgumentException e) {
       throw Fault.corrupt(path(), "is inconsistent at " + name + ": " + e.getMessage());
     }

@@ -11,7 +11,6 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -51,9 +50,7 @@ final class TorchLegacy {
     Set<String> globals = new LinkedHashSet<>();
     pickles.forEach(each -> globals.addAll(each.globals()));
     Pickle content = new Pickle(pickles.get(3).root(), globals, pickles.get(3).persistentIds());
-    Map<String, StorageReference> references = new HashMap<>();
-    StorageReference.allIn(content)
-        .forEach(reference -> references.put(reference.key(), reference));
+    Map<String, StorageReference> references = StorageReference.allIn(content);
 
     Map<String, Storage> storages = new LinkedHashMap<>();
     long position = start.position();

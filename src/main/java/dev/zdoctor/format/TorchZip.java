@@ -42,7 +42,7 @@ final class TorchZip {
     Pickle pickle = unpickle(channel, requireNonNull(entries.get(root + PICKLE)));
     ByteOrder order = byteOrder(channel, entries.get(root + "byteorder"));
     Map<String, Storage> storages = new LinkedHashMap<>();
-    for (StorageReference reference : StorageReference.allIn(pickle)) {
+    for (StorageReference reference : StorageReference.allIn(pickle).values()) {
       String name = "data/" + reference.key();
       Storage entry = entries.get(root + name);
       if (entry == null) {

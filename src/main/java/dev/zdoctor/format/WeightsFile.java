@@ -7,6 +7,7 @@ import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Storage;
 import dev.zdoctor.model.Stored;
 import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.View;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.pickle.Value;
 import java.io.IOException;
@@ -26,9 +27,12 @@ public record WeightsFile(
 
   /** Loaders go by the extension, so this does too. */
   public static WeightsFile read(Path file) {
-    return Words.name(file).endsWith(".safetensors")
-        ? safetensors(file)
-        : stateDict(TorchFile.read(file));
+    return Limits.withinHeap(
+        file,
+        () ->
+            Words.name(file).endsWith(".safetensors")
+                ? safetensors(file)
+                : stateDict(TorchFile.read(file)));
   }
 
   private static WeightsFile safetensors(Path file) {
@@ -65,7 +69,7 @@ public record WeightsFile(
       throw Fault.limit(file.path(), "tensors", Limits.TENSORS);
     }
     List<Tensor> tensors = new ArrayList<>();
-    Map<List<Object>, Tensor> firstWithView = new HashMap<>();
+    Map<View, Tensor> firstWithView = new HashMap<>();
     entries.forEach(
         (name, value) -> {
           if (TorchFile.isTensor(value)) {
@@ -73,8 +77,7 @@ public record WeightsFile(
             Tensor same =
                 tensor.elements() == 0 || tensor.isPlaceholder()
                     ? null
-                    : firstWithView.putIfAbsent(
-                        List.of(tensor.recipe(), tensor.shape(), tensor.dtype()), tensor);
+                    : firstWithView.putIfAbsent(new View(tensor), tensor);
             tensors.add(same == null ? tensor : same.aliasedAs(name));
           }
         });

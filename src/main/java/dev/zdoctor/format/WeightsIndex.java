@@ -7,6 +7,7 @@ import dev.zdoctor.model.Facts;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Limits;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.TreeMap;
@@ -17,6 +18,10 @@ public record WeightsIndex(Map<String, String> fileByTensor, long totalSize, Str
   public static final String SUFFIX = ".index.json";
 
   public static WeightsIndex read(Path file) {
+    return Limits.withinHeap(file, () -> parse(file));
+  }
+
+  private static WeightsIndex parse(Path file) {
     ObjectNode json = Json.readObject(file, Code.CORRUPT_FILE);
     if (!json.path("weight_map").isObject() || !json.has("metadata")) {
       throw Fault.corrupt(file, "lacks \"weight_map\" or \"metadata\", and loaders need both");
@@ -31,6 +36,8 @@ public record WeightsIndex(Map<String, String> fileByTensor, long totalSize, Str
       }
       fileByTensor.put(entry.getKey(), entry.getValue().asText());
     }
+    Limits.require(
+        file, new HashSet<>(fileByTensor.values()).size(), "files in an index", Limits.INDEX_FILES);
     return new WeightsIndex(
         fileByTensor,
         json.path("metadata").path("total_size").asLong(),

@@ -13,7 +13,11 @@ import java.io.IOException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.util.HashMap;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -53,7 +57,7 @@ final class ZipDirectory {
 
   private Map<String, Storage> entries() throws IOException {
     ByteBuffer directory = directory();
-    Map<String, Storage> entries = new HashMap<>();
+    Map<String, Storage> entries = new LinkedHashMap<>();
     for (int at = 0; at < directory.limit(); ) {
       require(directory.getInt(at) == CENTRAL_SIGNATURE);
       byte[] name = new byte[directory.getChar(at + 28)];
@@ -68,12 +72,28 @@ final class ZipDirectory {
       if (entries.put(entry.entry(), entry) != null) {
         throw Fault.corrupt(input.path(), "has two entries named " + entry.entry());
       }
-      if (entries.size() > Limits.ZIP_ENTRIES) {
-        throw Fault.limit(input.path(), "entries in an archive", Limits.ZIP_ENTRIES);
-      }
+      requireFew(entries.size());
       at += CENTRAL_BYTES + name.length + extraBytes + directory.getChar(at + 32);
     }
+    requireApart(entries.values());
     return entries;
+  }
+
+  private void requireFew(long entries) {
+    Limits.require(input.path(), entries, "entries in an archive", Limits.ZIP_ENTRIES);
+  }
+
+  /** Entries that overlap would hold one another's values, and multiply the bytes to verify. */
+  private void requireApart(Collection<Storage> entries) {
+    List<Storage> inOrder = new ArrayList<>(entries);
+    inOrder.sort(Comparator.comparingLong(Storage::offset));
+    long end = 0;
+    for (Storage entry : inOrder) {
+      if (entry.offset() < end) {
+        throw Fault.corrupt(input.path(), "has an entry that overlaps " + entry.entry());
+      }
+      end = entry.offset() + entry.length();
+    }
   }
 
   /** torch.save writes no comment, so the end record is the file's last bytes. */
@@ -81,15 +101,18 @@ final class ZipDirectory {
     long endOffset = input.size() - END_BYTES;
     ByteBuffer tail = at(endOffset - LOCATOR_BYTES, LOCATOR_BYTES + END_BYTES);
     require(tail.getInt(LOCATOR_BYTES) == END_SIGNATURE);
+    long count = 0;
     long length = unsigned(tail, LOCATOR_BYTES + 12);
     long offset = unsigned(tail, LOCATOR_BYTES + 16);
     if (tail.getInt(0) == LOCATOR_SIGNATURE) {
       ByteBuffer end = at(tail.getLong(8), END64_BYTES);
       require(end.getInt(0) == END64_SIGNATURE);
+      count = end.getLong(32);
       length = end.getLong(40);
       offset = end.getLong(48);
     }
-    require(length >= 0 && length <= input.size());
+    require(length >= 0 && length <= input.size() && count <= length / CENTRAL_BYTES);
+    requireFew(count);
     if (length > Limits.ZIP_DIRECTORY_BYTES) {
       throw Fault.limit(
           input.path(), "bytes in an archive's directory", Limits.ZIP_DIRECTORY_BYTES);

@@ -6,9 +6,11 @@ import dev.zdoctor.format.Json;
 import dev.zdoctor.format.WeightsFile;
 import dev.zdoctor.format.WeightsIndex;
 import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Expansion;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.InputFile;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
@@ -18,6 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
@@ -56,11 +59,15 @@ public final class Exports {
   public static Source read(Path entry, Source.Kind kind) {
     SourceBuilder source = new SourceBuilder(kind, entry);
     try {
-      return source.build(
-          Words.name(entry).endsWith(WeightsIndex.SUFFIX)
-              ? indexed(entry, source)
-              : single(entry, source),
-          null);
+      return Limits.withinHeap(
+          entry,
+          () ->
+              Expansion.require(
+                  source.build(
+                      Words.name(entry).endsWith(WeightsIndex.SUFFIX)
+                          ? indexed(entry, source)
+                          : single(entry, source),
+                      null)));
     } catch (Fault fault) {
       source.add(fault.finding());
       return source.failed();
@@ -78,20 +85,18 @@ public final class Exports {
     WeightsIndex index = WeightsIndex.read(indexFile);
     Map<String, Tensor> tensors = new LinkedHashMap<>();
     List<String> repeated = new ArrayList<>();
-    for (String name : new TreeSet<>(index.fileByTensor().values())) {
-      Path shard =
-          Inside.resolve(Disk.parent(indexFile), name)
-              .orElseThrow(
-                  () ->
-                      Fault.corrupt(
-                          indexFile, "names " + name + ", which is not a file in its folder"));
+    for (Path shard : shards(indexFile, index)) {
       try {
         single(shard, source).stream()
             .filter(tensor -> tensors.put(tensor.name(), tensor) != null)
             .forEach(tensor -> repeated.add(tensor.name()));
       } catch (Fault fault) {
+        if (fault.finding().code() == Code.LIMIT_EXCEEDED) {
+          throw fault;
+        }
         source.add(fault.finding());
       }
+      Limits.require(indexFile, (long) tensors.size() + repeated.size(), "tensors", Limits.TENSORS);
     }
     List<String> absent =
         index.fileByTensor().keySet().stream().filter(name -> !tensors.containsKey(name)).toList();
@@ -111,6 +116,21 @@ public final class Exports {
               .aboutTensors(names));
     }
     return List.copyOf(tensors.values());
+  }
+
+  /** Each once, however the index spells it. */
+  private static Set<Path> shards(Path indexFile, WeightsIndex index) {
+    Path folder = Disk.parent(indexFile);
+    Set<Path> shards = new TreeSet<>();
+    for (String name : new TreeSet<>(index.fileByTensor().values())) {
+      shards.add(
+          Inside.resolve(folder, name)
+              .orElseThrow(
+                  () ->
+                      Fault.corrupt(
+                          indexFile, "names " + name + ", which is not a file in its folder")));
+    }
+    return shards;
   }
 
   private static Optional<Path> namedInConfig(Path folder) {

@@ -1,5 +1,6 @@
 package dev.zdoctor.layout;
 
+import dev.zdoctor.model.Limits;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -13,6 +14,9 @@ final class Inside {
    * cache is made of them.
    */
   static Optional<Path> resolve(Path folder, String name) {
+    if (name.length() > Limits.NAME_CHARACTERS) {
+      return Optional.empty();
+    }
     try {
       Path relative = Path.of(name).normalize();
       return relative.isAbsolute() || relative.startsWith("..") || relative.toString().isEmpty()

@@ -5,6 +5,9 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
 
 /** Keeps to one finding a cause. */
 public final class Findings {
@@ -23,16 +26,23 @@ public final class Findings {
     if (finding.files().size() != 1) {
       return finding;
     }
+    Path file = finding.files().get(0);
     String wording =
-        finding.message().replace(Words.name(finding.files().get(0)), "").replaceAll("[\\d,]+", "");
-    return List.of(finding.code(), finding.severity(), wording);
+        finding
+            .message()
+            .replaceFirst(
+                Pattern.quote(file.toString()) + "|" + Pattern.quote(Words.name(file)), "")
+            .replaceAll("[\\d,]+", "");
+    return finding.code() + " " + finding.severity() + " " + wording;
   }
 
   private static Finding join(List<Finding> alike) {
     Finding first = alike.get(0);
+    // Hashing paths is quadratic where their names collide.
+    Set<Path> seen = new TreeSet<>();
     List<Path> files =
-        alike.stream().flatMap(finding -> finding.files().stream()).distinct().toList();
-    List<Path> others = files.subList(first.files().size(), files.size());
+        alike.stream().flatMap(finding -> finding.files().stream()).filter(seen::add).toList();
+    List<Path> others = first.files().size() == 1 ? files.subList(1, files.size()) : List.of();
     String more = others.isEmpty() ? "" : " The same holds for " + Words.names(others) + ".";
     return new Finding(
         first.code(),

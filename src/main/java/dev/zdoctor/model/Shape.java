@@ -5,8 +5,7 @@ import java.util.Arrays;
 import java.util.List;
 
 /** A tensor's dimensions. Its size in bytes, in any dtype, fits in a long. */
-public record Shape(List<Long> dimensions) {
-  private static final long MAX_ELEMENTS = 1L << 50;
+public record Shape(List<Long> dimensions) implements Comparable<Shape> {
 
   /** Throws {@link IllegalArgumentException} for a negative or impossibly large size. */
   public Shape {
@@ -14,7 +13,7 @@ public record Shape(List<Long> dimensions) {
     double elements = 1;
     for (long dimension : dimensions) {
       elements *= (double) Math.max(dimension, 1);
-      if (dimension < 0 || elements > MAX_ELEMENTS) {
+      if (dimension < 0 || elements > Limits.ELEMENTS) {
         throw new IllegalArgumentException("the shape " + dimensions + " is impossible");
       }
     }
@@ -51,6 +50,12 @@ public record Shape(List<Long> dimensions) {
     List<Long> changed = new ArrayList<>(dimensions);
     changed.set(dimension, size);
     return new Shape(changed);
+  }
+
+  /** The order only keeps hash tables fast where a file makes hashes collide. */
+  @Override
+  public int compareTo(Shape other) {
+    return Arrays.compare(dimensions.toArray(Long[]::new), other.dimensions.toArray(Long[]::new));
   }
 
   @Override

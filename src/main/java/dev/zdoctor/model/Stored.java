@@ -23,7 +23,8 @@ public record Stored(Storage storage, long offset, List<Long> strides) implement
       throw new IllegalArgumentException("a view of " + storage.entry() + " is malformed");
     }
     if (shape.elements() == 0) {
-      return contiguous(storage, offset);
+      // torch lets an empty view start anywhere.
+      return contiguous(storage, Math.min(offset, storage.length() / dtype.bytes()));
     }
     boolean rowMajor = true;
     double last = (double) offset;

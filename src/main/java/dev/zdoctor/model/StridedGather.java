@@ -1,6 +1,8 @@
 package dev.zdoctor.model;
 
 import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.stream.IntStream;
 
 /**
  * Copies an element range of a strided view. The view is halved into boxes until a box lies inside
@@ -13,7 +15,7 @@ final class StridedGather {
   private static final int DENSITY = 4;
 
   private final Stored view;
-  private final Shape shape;
+
   private final int width;
   private final long first;
   private final long end;
@@ -21,19 +23,24 @@ final class StridedGather {
   private final StorageReader reader;
   private final ByteBuffer window;
   private final long[] extents;
+  private final long[] strides;
+  private final long[] steps;
 
   StridedGather(Stored view, Tensor tensor, long first, ByteBuffer target, StorageReader reader) {
     this.view = view;
-    this.shape = tensor.shape();
+
     this.width = tensor.dtype().bytes();
     this.first = first;
     this.end = first + target.limit() / width;
     this.target = target;
     this.reader = reader;
-    this.window =
-        ByteBuffer.allocate(
-            (int) Math.min((long) WINDOW_ELEMENTS * width, view.storage().length()));
-    this.extents = shape.dimensions().stream().mapToLong(Long::longValue).toArray();
+    this.window = ByteBuffer.allocate((int) longestSpan(end - first) * width);
+    // Dimensions of size 1 would only deepen the walk to each element.
+    Shape shape = tensor.shape();
+    int[] kept = IntStream.range(0, shape.rank()).filter(each -> shape.get(each) > 1).toArray();
+    this.extents = Arrays.stream(kept).mapToLong(shape::get).toArray();
+    this.strides = Arrays.stream(kept).mapToLong(view.strides()::get).toArray();
+    this.steps = Arrays.stream(kept).mapToLong(each -> shape.elementsFrom(each + 1)).toArray();
   }
 
   void run() {
@@ -50,12 +57,12 @@ final class StridedGather {
     int outermost = -1;
     int widest = -1;
     for (int dimension = extents.length - 1; dimension >= 0; dimension--) {
-      lastElement += (extents[dimension] - 1) * shape.elementsFrom(dimension + 1);
-      span += (extents[dimension] - 1) * stride(dimension);
+      lastElement += (extents[dimension] - 1) * steps[dimension];
+      span += (extents[dimension] - 1) * strides[dimension];
       count *= extents[dimension];
       if (extents[dimension] > 1) {
         outermost = dimension;
-        widest = widest < 0 || stride(dimension) > stride(widest) ? dimension : widest;
+        widest = widest < 0 || strides[dimension] > strides[widest] ? dimension : widest;
       }
     }
     if (lastElement < first || element >= end) {
@@ -63,7 +70,7 @@ final class StridedGather {
     }
     if (element < first || lastElement >= end) {
       halve(outermost, element, stored);
-    } else if (span > WINDOW_ELEMENTS || span > Math.max(ALWAYS_DENSE_ELEMENTS, DENSITY * count)) {
+    } else if (span > longestSpan(count)) {
       halve(widest, element, stored);
     } else {
       reader.readScattered(view.storage(), stored * width, window.slice(0, (int) span * width));
@@ -77,7 +84,7 @@ final class StridedGather {
     extents[dimension] = half;
     gather(element, stored);
     extents[dimension] = extent - half;
-    gather(element + half * shape.elementsFrom(dimension + 1), stored + half * stride(dimension));
+    gather(element + half * steps[dimension], stored + half * strides[dimension]);
     extents[dimension] = extent;
   }
 
@@ -86,14 +93,14 @@ final class StridedGather {
       target.put((int) to * width, window.array(), (int) from * width, width);
       return;
     }
-    long step = shape.elementsFrom(dimension + 1);
-    long stride = stride(dimension);
+
     for (long index = 0; index < extents[dimension]; index++) {
-      copy(dimension + 1, to + index * step, from + index * stride);
+      copy(dimension + 1, to + index * steps[dimension], from + index * strides[dimension]);
     }
   }
 
-  private long stride(int dimension) {
-    return view.strides().get(dimension);
+  /** How much of the storage one read may take in for the sake of this many elements. */
+  private static long longestSpan(long count) {
+    return Math.min(WINDOW_ELEMENTS, Math.max(ALWAYS_DENSE_ELEMENTS, DENSITY * count));
   }
 }

@@ -76,7 +76,7 @@ final class Machine {
     if (index >= Limits.PICKLE_MEMO) {
       throw Fault.limit(file, "entries in a pickle's memo", Limits.PICKLE_MEMO);
     }
-    if (index > memo.size() + MEMO_GAP) {
+    if (index > pushes + MEMO_GAP) {
       throw malformed("the memo skips to " + index);
     }
     while (memo.size() <= index) {

@@ -39,14 +39,14 @@ sealed interface Node {
     Object state = Constant.ABSENT;
 
     /** In the pickle's order, which fixes where each of DeepSpeed's parameters lies. */
-    @Nullable Map<Object, Object> entries;
+    @Nullable Map<String, Object> entries;
 
     Instance(Object callable, Object arguments) {
       this.callable = callable;
       this.arguments = arguments;
     }
 
-    void put(Object key, Object value) {
+    void put(String key, Object value) {
       if (entries == null) {
         entries = new LinkedHashMap<>();
       }

@@ -16,14 +16,14 @@ final class Unpickler {
   private static final Node.Sequence EMPTY_TUPLE = new Node.Sequence(List.of());
 
   private final ByteBuffer bytes;
-  private final Path file;
+  private final Budget budget;
   private final Machine machine;
   private final Set<String> globals = new LinkedHashSet<>();
   private final List<Value> persistentIds = new ArrayList<>();
 
   Unpickler(ByteBuffer bytes, Path file) {
     this.bytes = bytes.order(LITTLE_ENDIAN);
-    this.file = file;
+    this.budget = new Budget(file, bytes.remaining());
     this.machine = new Machine(file, bytes);
   }
 
@@ -31,7 +31,7 @@ final class Unpickler {
     for (int opcode = unsignedByte(); opcode != '.'; opcode = unsignedByte()) {
       step(opcode);
     }
-    return new Pickle(new Value(machine.pop(), file, "the pickle"), globals, persistentIds);
+    return new Pickle(new Value(machine.pop(), budget, "the pickle"), globals, persistentIds);
   }
 
   /** The comments give the opcodes' names in Python's pickletools. */
@@ -99,13 +99,14 @@ final class Unpickler {
     if (!(parts.get(0) instanceof String module && parts.get(1) instanceof String name)) {
       throw machine.malformed("a global's name is not text");
     }
+    budget.spend((long) module.length() + name.length());
     Node.Global global = new Node.Global(module, name);
     globals.add(global.qualified());
     return global;
   }
 
   private Node persistent(Object id) {
-    persistentIds.add(new Value(id, file, "a storage reference"));
+    persistentIds.add(new Value(id, budget, "a storage reference"));
     return new Node.Persistent(id);
   }
 
@@ -121,12 +122,18 @@ final class Unpickler {
     }
   }
 
+  /** No weight is under a key that is neither text nor an integer, so such entries are dropped. */
   private void setItems(List<Object> pairs) {
     if (!(machine.peek() instanceof Node.Instance target) || pairs.size() % 2 != 0) {
       throw machine.malformed("entries are added to something that is not a dict");
     }
     for (int index = 0; index < pairs.size(); index += 2) {
-      target.put(pairs.get(index), pairs.get(index + 1));
+      Object key = pairs.get(index);
+      if (key instanceof String || key instanceof Long) {
+        String name = key.toString();
+        budget.spend(name.length());
+        target.put(name, pairs.get(index + 1));
+      }
     }
   }
 

@@ -13,23 +13,31 @@ import java.util.Optional;
 
 /**
  * A place in a pickle. Stepping to what is not there gives an absent value, and the {@code as}
- * methods throw a fault that names the file and the place.
+ * methods throw a fault that names the file and the place. All values of a pickle share one budget,
+ * so they are for one thread at a time.
  */
 public final class Value {
   static final Node.Global DICT = new Node.Global("builtins", "dict");
 
+  private static final int ITEM_BYTES = 8;
+
   private final Object node;
-  private final Path file;
+  private final Budget budget;
   private final String place;
 
-  Value(Object node, Path file, String place) {
+  Value(Object node, Budget budget, String place) {
     this.node = node;
-    this.file = file;
+    this.budget = budget;
     this.place = place;
   }
 
   public Path file() {
-    return file;
+    return budget.file;
+  }
+
+  /** Counts work that this value causes, and that the pickle could make repeat, as bytes of it. */
+  public void charge(long bytes) {
+    budget.spend(bytes);
   }
 
   /** Neither absent nor None. */
@@ -55,7 +63,7 @@ public final class Value {
         node instanceof Node.Instance instance && instance.entries != null
             ? instance.entries.get(key)
             : null;
-    return new Value(found == null ? Node.Constant.ABSENT : found, file, key);
+    return new Value(found == null ? Node.Constant.ABSENT : found, budget, key);
   }
 
   public Value get(int index) {
@@ -71,9 +79,9 @@ public final class Value {
     if (node instanceof Node.Instance instance && instance.entries != null) {
       instance.entries.forEach(
           (key, value) -> {
-            if (key instanceof String || key instanceof Long) {
-              entries.put(key.toString(), new Value(value, file, key.toString()));
-            }
+            Limits.require(file(), key.length(), "characters in a name", Limits.NAME_CHARACTERS);
+            budget.spend(ITEM_BYTES + key.length());
+            entries.put(key, new Value(value, budget, key));
           });
     }
     return entries;
@@ -83,6 +91,7 @@ public final class Value {
   public List<Value> items() {
     List<Value> items = new ArrayList<>();
     if (node instanceof Node.Sequence sequence) {
+      budget.spend((long) ITEM_BYTES * sequence.items.size());
       sequence.items.forEach(item -> items.add(inner(item)));
     }
     return items;
@@ -109,7 +118,11 @@ public final class Value {
   }
 
   public Optional<String> text() {
-    return node instanceof String text ? Optional.of(text) : Optional.empty();
+    if (node instanceof String text) {
+      budget.spend(text.length());
+      return Optional.of(text);
+    }
+    return Optional.empty();
   }
 
   public Optional<Long> integer() {
@@ -134,10 +147,11 @@ public final class Value {
   /** A tuple, list or {@code torch.Size} of at most {@link Limits#DIMENSIONS} integers. */
   public List<Long> asDimensions() {
     Value listed = globalName().equals("Size") ? arguments().get(0) : this;
-    if (!(listed.node instanceof Node.Sequence sequence)
-        || sequence.items.size() > Limits.DIMENSIONS) {
+    if (!(listed.node instanceof Node.Sequence sequence)) {
       throw expected("a shape");
     }
+    Limits.require(file(), sequence.items.size(), "dimensions in a tensor", Limits.DIMENSIONS);
+    budget.spend(2L * sequence.items.size());
     Long[] dimensions = new Long[sequence.items.size()];
     Arrays.setAll(dimensions, index -> listed.get(index).asLong());
     return List.of(dimensions);
@@ -152,10 +166,10 @@ public final class Value {
   }
 
   public Fault expected(String what) {
-    return Fault.corrupt(file, "lacks " + what + " for " + place);
+    return Fault.corrupt(file(), "lacks " + what + " for " + place);
   }
 
   private Value inner(Object value) {
-    return new Value(value, file, place);
+    return new Value(value, budget, place);
   }
 }

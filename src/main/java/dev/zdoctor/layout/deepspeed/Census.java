@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.layout.SourceBuilder;
 import dev.zdoctor.model.Code;
+import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Limits;
@@ -21,6 +22,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Finds out which of a tag's files are missing, left over or there twice, and says so once. */
 final class Census {
@@ -31,6 +33,7 @@ final class Census {
   private final List<Path> missing = new ArrayList<>();
   private final List<Path> leftOver = new ArrayList<>();
   private boolean moduleSuffices;
+  private @Nullable DType dtype;
 
   Census(Tag tag, SourceBuilder source) {
     this.tag = tag;
@@ -78,6 +81,14 @@ final class Census {
       source.include(header.input(), header.storages(), header.unsafeGlobals());
     }
     return List.copyOf(byRank.values());
+  }
+
+  /** Whether absent optimizer files would have bf16 in their names. It is worked out once. */
+  boolean expectsBf16(Save save) {
+    if (dtype == null) {
+      dtype = new StateDict(save.leadFile(), save.isStage3()).dtype();
+    }
+    return dtype == DType.BF16;
   }
 
   void missing(String name) {

@@ -3,6 +3,7 @@ package dev.zdoctor.layout.deepspeed;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.pickle.Value;
@@ -50,6 +51,11 @@ final class ExpertFiles {
       }
     }
     Value counts = save.root().get("num_experts");
+    Limits.require(
+        counts.file(),
+        counts.items().stream().mapToLong(Census::size).sum(),
+        "expert files",
+        Limits.EXPERT_FILES);
     Map<String, Tensor> tensors = new LinkedHashMap<>();
     for (int layer = 0; counts.get(layer).isPresent(); layer++) {
       for (int expert = 0; expert < Census.size(counts.get(layer)); expert++) {
@@ -62,6 +68,9 @@ final class ExpertFiles {
             add(save, oneOf(copies), stem, expert, tensors);
           }
         } catch (Fault fault) {
+          if (fault.finding().code() == Code.LIMIT_EXCEEDED) {
+            throw fault;
+          }
           save.source().add(fault.finding());
         }
       }
@@ -100,6 +109,7 @@ final class ExpertFiles {
           "does not hold the expert that its name says",
           Agreement.RESTORE_NAMES);
     }
+    Limits.require(file.path(), (long) tensors.size() + entries.size(), "tensors", Limits.TENSORS);
     entries.forEach((key, value) -> tensors.put(key, file.tensor(value, key, Tensor.Role.BUFFER)));
   }
 }

@@ -1,8 +1,10 @@
 package dev.zdoctor.layout.deepspeed;
 
 import dev.zdoctor.layout.SourceBuilder;
+import dev.zdoctor.model.Expansion;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Weights;
 import java.util.List;
@@ -38,14 +40,21 @@ public final class Layouts {
     Census census = new Census(tag, source);
     Optional<Rebuilt> rebuilt = Optional.empty();
     try {
-      rebuilt = Save.open(tag, weights, source, census).flatMap(Layouts::read);
+      rebuilt =
+          Save.open(tag, weights, source, census)
+              .flatMap(save -> Limits.withinHeap(save.lead().path(), () -> read(save)));
     } catch (Fault fault) {
       source.add(fault.finding());
     }
     census.report();
-    return rebuilt
-        .map(model -> source.build(model.tensors(), model.training()))
-        .orElseGet(source::failed);
+    try {
+      return rebuilt
+          .map(model -> Expansion.require(source.build(model.tensors(), model.training())))
+          .orElseGet(source::failed);
+    } catch (Fault fault) {
+      source.add(fault.finding());
+      return source.failed();
+    }
   }
 
   /** Layouts that wrap another, such as tensor parallelism, come back here with a part. */

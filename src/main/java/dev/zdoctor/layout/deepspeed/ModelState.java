@@ -5,9 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.pickle.Value;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -70,12 +73,23 @@ record ModelState(
 
   /** The parameters of each flat group, in order. */
   static List<Map<String, Shape>> groups(Value root) {
-    return root.get("param_shapes").items().stream().map(ModelState::shapes).toList();
+    List<Map<String, Shape>> groups = new ArrayList<>();
+    long tensors = 0;
+    for (Value group : root.get("param_shapes").items()) {
+      Map<String, Shape> shapes = new LinkedHashMap<>();
+      group.entries().forEach((name, shape) -> shapes.put(name, shape.asShape()));
+      tensors += shapes.size();
+      Limits.require(root.file(), tensors, "tensors", Limits.TENSORS);
+      groups.add(summable(root.file(), shapes));
+    }
+    return groups;
   }
 
-  static Map<String, Shape> shapes(Value group) {
-    Map<String, Shape> shapes = new LinkedHashMap<>();
-    group.entries().forEach((name, shape) -> shapes.put(name, shape.asShape()));
+  /** A sum of sizes that overflowed could pass for the length of a real partition. */
+  static Map<String, Shape> summable(Path file, Map<String, Shape> shapes) {
+    double elements =
+        shapes.values().stream().mapToDouble(shape -> (double) shape.elements()).sum();
+    Limits.require(file, (long) elements, "elements in a model", Limits.ELEMENTS);
     return shapes;
   }
 

@@ -3,8 +3,10 @@ package dev.zdoctor.layout.deepspeed;
 import dev.zdoctor.model.BoundedRegex;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Wrappers;
 import dev.zdoctor.pickle.Value;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -18,25 +20,31 @@ import java.util.regex.Pattern;
 final class NamePatterns {
   private static final Pattern ONE_NAME = Pattern.compile("\\^((?:\\w|\\\\\\W)++)\\$");
 
+  private static final int MOST_CHOICES = 12;
+
+  private final Path file;
+
   /** AutoTP has a pattern for each tensor, and trying them all would take quadratic time. */
   private final Map<String, String> exact = new HashMap<>();
 
   private final List<Pattern> general = new ArrayList<>();
 
   /** Throws {@link PatternSyntaxException} for what only Python reads. */
-  NamePatterns(Collection<String> patterns) {
+  NamePatterns(Path file, Collection<String> patterns) {
+    this.file = file;
     for (String pattern : patterns) {
       Matcher name = ONE_NAME.matcher(pattern);
       if (name.matches()) {
         exact.put(Wrappers.stripInner(name.group(1).replace("\\", "")), pattern);
       } else {
-        general.add(Pattern.compile(pattern));
+        general.add(compile(pattern));
+        Limits.require(file, general.size(), "patterns in a list", Limits.NAME_PATTERNS);
       }
     }
   }
 
   static NamePatterns of(Value list) {
-    return new NamePatterns(list.items().stream().map(Value::asText).toList());
+    return new NamePatterns(list.file(), list.items().stream().map(Value::asText).toList());
   }
 
   Optional<String> matching(String name) {
@@ -61,18 +69,29 @@ final class NamePatterns {
     return general.isEmpty();
   }
 
-  private static boolean startsWith(Pattern pattern, String name) {
+  /** Counts and choices can repeat without reading a character, where no step is counted. */
+  private Pattern compile(String pattern) {
+    Limits.require(file, pattern.length(), "characters in a name", Limits.NAME_CHARACTERS);
+    if (pattern.indexOf('{') >= 0
+        || pattern.chars().filter(each -> "|?*+".indexOf(each) >= 0).count() > MOST_CHOICES) {
+      throw endless(pattern);
+    }
+    return Pattern.compile(pattern);
+  }
+
+  private boolean startsWith(Pattern pattern, String name) {
     try {
       return BoundedRegex.matcher(pattern, name).lookingAt();
-    } catch (IllegalArgumentException e) {
-      throw new Fault(
-          Code.LIMIT_EXCEEDED,
-          "The pattern "
-              + pattern
-              + " in universal_checkpoint_info never finishes on "
-              + name
-              + ".",
-          Layout.USE_DEEPSPEED);
+    } catch (IllegalArgumentException | StackOverflowError e) {
+      throw endless(pattern.pattern());
     }
+  }
+
+  private Fault endless(String pattern) {
+    return Fault.about(
+        Code.LIMIT_EXCEEDED,
+        file,
+        "has the pattern " + pattern + " in universal_checkpoint_info, which may never finish",
+        Layout.USE_DEEPSPEED);
   }
 }

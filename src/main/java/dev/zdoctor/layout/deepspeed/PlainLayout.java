@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Stored;
 import dev.zdoctor.model.Tensor;
@@ -11,7 +12,7 @@ import dev.zdoctor.model.Weights;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.pickle.Value;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -112,10 +113,16 @@ final class PlainLayout implements Layout {
    */
   private static Map<Tensor, Tensor> pair(Save save, List<Tensor> masters, List<Tensor> lives) {
     Map<Shape, List<Tensor>> byShape = lives.stream().collect(Collectors.groupingBy(Tensor::shape));
-    Map<Tensor, Sample> samples = new HashMap<>();
+    IdentityHashMap<Tensor, Sample> samples = new IdentityHashMap<>();
     Map<Tensor, Tensor> pairs = new LinkedHashMap<>();
     for (Tensor master : masters) {
       List<Tensor> candidates = byShape.getOrDefault(master.shape(), List.of());
+      // Each master is held against each candidate.
+      Limits.require(
+          save.lead().path(),
+          candidates.size(),
+          "tensors of one shape beside nameless masters",
+          Limits.NAMELESS_MASTERS_OF_ONE_SHAPE);
       if (candidates.size() > 1) {
         Sample sample = Sample.of(master);
         candidates =

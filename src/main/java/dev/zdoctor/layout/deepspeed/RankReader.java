@@ -1,10 +1,13 @@
 package dev.zdoctor.layout.deepspeed;
 
 import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Parallel;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -21,15 +24,29 @@ final class RankReader {
   /** A file, and either its state or why it has none. */
   record Attempt<S>(RankFile file, @Nullable S state, @Nullable Finding failure) {}
 
+  /** A file past a limit ends the reading with its fault, since its peers would be as costly. */
   static <S> List<Attempt<S>> read(
       List<RankFile> files, BiFunction<RankFile, TorchFile, S> summary) {
+    AtomicReference<Fault> pastLimit = new AtomicReference<>();
     return Parallel.map(
         files,
         THREADS,
         file -> {
+          Fault earlier = pastLimit.get();
+          if (earlier != null) {
+            throw earlier;
+          }
           try {
-            return new Attempt<S>(file, summary.apply(file, TorchFile.read(file.path())), null);
+            return new Attempt<S>(
+                file,
+                Limits.withinHeap(
+                    file.path(), () -> summary.apply(file, TorchFile.read(file.path()))),
+                null);
           } catch (Fault fault) {
+            if (fault.finding().code() == Code.LIMIT_EXCEEDED) {
+              pastLimit.set(fault);
+              throw fault;
+            }
             return new Attempt<S>(file, null, fault.finding());
           }
         });

@@ -1,7 +1,7 @@
 package dev.zdoctor.layout.deepspeed;
 
 import dev.zdoctor.layout.SourceBuilder;
-import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Words;
 import java.util.List;
 import java.util.Optional;
@@ -29,6 +29,11 @@ record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
     // A later save overwrites the low ranks, so the lowest one knows how many there are.
     int worldSize =
         firstOptimizer.map(OptimizerState::partitionCount).orElse(firstModel.partitionCount());
+    Limits.require(
+        firstOptimizer.map(RankState::path).orElse(firstModel.path()),
+        (long) worldSize * save.lead().modelParallelSize(),
+        "ranks",
+        Limits.RANKS);
     List<ModelState> models =
         save.census()
             .take(
@@ -52,7 +57,7 @@ record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
     }
     boolean bf16 =
         optimizerAttempts.isEmpty()
-            ? new StateDict(save.leadFile(), save.isStage3()).dtype() == DType.BF16
+            ? save.census().expectsBf16(save)
             : optimizerAttempts.get(0).file().bf16();
     List<OptimizerState> optimizers =
         save.census()

@@ -5,6 +5,7 @@ import dev.zdoctor.layout.SourceBuilder;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Weights;
 import dev.zdoctor.pickle.Value;
 import java.nio.file.Path;
@@ -38,10 +39,13 @@ record Save(
     for (RankFile name : models) {
       try {
         TorchFile file = TorchFile.read(name.path());
-        ModelState lead = ModelState.of(name, file);
+        ModelState lead = Limits.withinHeap(name.path(), () -> ModelState.of(name, file));
         requireOneStage(models);
         return Optional.of(new Save(tag, weights, source, census, lead, file, null, false));
       } catch (Fault fault) {
+        if (fault.finding().code() == Code.LIMIT_EXCEEDED) {
+          throw fault;
+        }
         failures.add(fault.finding());
       }
     }

@@ -47,11 +47,12 @@ final class SplitRules {
     byColumns = NamePatterns.of(info.get("parameter_with_row_parallelism_patterns"));
     vocabulary = NamePatterns.of(info.get("vocabulary_parameter_patterns"));
     unjoinable =
-        new NamePatterns(info.get("autotp_unsupported_parameter_patterns").entries().keySet());
+        new NamePatterns(
+            info.file(), info.get("autotp_unsupported_parameter_patterns").entries().keySet());
     for (Value spec : info.get("parameter_with_sub_params").items()) {
       spec.get("patterns").items().forEach(each -> fusedSpecs.putIfAbsent(each.asText(), spec));
     }
-    fused = new NamePatterns(fusedSpecs.keySet());
+    fused = new NamePatterns(info.file(), fusedSpecs.keySet());
     autoTp =
         info.get("parameter_with_sub_params").isPresent()
             && lists().allMatch(NamePatterns::namesEachTensor);

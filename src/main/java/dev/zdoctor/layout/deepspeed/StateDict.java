@@ -10,6 +10,7 @@ import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Stored;
 import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.View;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.model.Wrappers;
 import dev.zdoctor.pickle.Value;
@@ -45,7 +46,7 @@ final class StateDict {
   private final List<String> notTensors = new ArrayList<>();
   private final Set<String> quantized = new HashSet<>();
   private final Set<String> buffers;
-  private final Set<Tensor> bufferViews;
+  private final Set<View> bufferViews;
 
   StateDict(TorchFile file, boolean partitioned) {
     this.file = file;
@@ -72,7 +73,7 @@ final class StateDict {
     bufferViews =
         entries.values().stream()
             .filter(entry -> buffers.contains(Wrappers.stripInner(entry.name())))
-            .map(StateDict::view)
+            .map(View::new)
             .collect(Collectors.toSet());
   }
 
@@ -96,9 +97,9 @@ final class StateDict {
 
   /** The floating entries that are not buffers, tied ones under their first name only. */
   List<Tensor> parameterEntries() {
-    Set<Tensor> seen = new HashSet<>();
+    Set<View> seen = new HashSet<>();
     return entries.values().stream()
-        .filter(entry -> entry.dtype().floating() && !isBuffer(entry) && seen.add(view(entry)))
+        .filter(entry -> entry.dtype().floating() && !isBuffer(entry) && seen.add(new View(entry)))
         .toList();
   }
 
@@ -138,7 +139,7 @@ final class StateDict {
       }
     }
     Map<String, Tensor> originals = ties(owned, parameters);
-    Map<Tensor, Tensor> firstOfView = new HashMap<>();
+    Map<View, Tensor> firstOfView = new HashMap<>();
     Map<String, Tensor> tensors = new LinkedHashMap<>();
     entries.forEach(
         (name, entry) -> {
@@ -156,7 +157,8 @@ final class StateDict {
             tensors.put(name, entry);
           } else {
             Tensor own = entry.inRole(others);
-            Tensor first = entry.elements() == 0 ? null : firstOfView.putIfAbsent(view(entry), own);
+            Tensor first =
+                entry.elements() == 0 ? null : firstOfView.putIfAbsent(new View(entry), own);
             tensors.put(name, first == null ? own : first.aliasedAs(name));
           }
         });
@@ -180,11 +182,13 @@ final class StateDict {
    * view. Below stage 3 it compares addresses, which all empty tensors share.
    */
   private Map<String, Tensor> ties(Map<String, Tensor> owned, Map<String, Tensor> parameters) {
-    Map<Tensor, List<Tensor>> byView = new HashMap<>();
+    Map<View, List<Tensor>> byView = new HashMap<>();
     entries.forEach(
         (name, entry) -> {
           if (owned.containsKey(name) && !entry.isPlaceholder()) {
-            byView.computeIfAbsent(view(entry), unused -> new ArrayList<>()).add(owned.get(name));
+            byView
+                .computeIfAbsent(new View(entry), unused -> new ArrayList<>())
+                .add(owned.get(name));
           }
         });
     Map<String, String> declared = new HashMap<>();
@@ -196,7 +200,7 @@ final class StateDict {
     entries.forEach(
         (name, entry) -> {
           String listed = declared.get(Wrappers.stripInner(name));
-          List<Tensor> sharing = byView.getOrDefault(view(entry), List.of());
+          List<Tensor> sharing = byView.getOrDefault(new View(entry), List.of());
           Tensor original =
               listed == null
                   ? null
@@ -225,10 +229,6 @@ final class StateDict {
     unwrapped.putIfAbsent(Wrappers.stripInner(name), entry);
   }
 
-  private static Tensor view(Tensor entry) {
-    return entry.named("");
-  }
-
   private static Tensor unsaved(Tensor entry) {
     return Rebuilt.placeholder(entry.name(), entry.dtype(), entry.shape(), Tensor.Role.FROZEN);
   }
@@ -237,7 +237,7 @@ final class StateDict {
   private boolean isBuffer(Tensor entry) {
     return buffers.contains(Wrappers.stripInner(entry.name()))
         || entry.name().endsWith("_extra_state")
-        || (!entry.isPlaceholder() && bufferViews.contains(view(entry)));
+        || (!entry.isPlaceholder() && bufferViews.contains(new View(entry)));
   }
 
   private boolean isEmptied(Tensor entry) {

@@ -1,6 +1,7 @@
 package dev.zdoctor.layout.deepspeed;
 
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Storage;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Training;
@@ -28,6 +29,7 @@ final class TensorParallelLayout implements Layout {
   public Optional<Rebuilt> read(Save save) {
     SplitRules rules = SplitRules.of(save);
     int size = save.lead().modelParallelSize();
+    Limits.require(save.lead().path(), size, "tensor-parallel ranks", Limits.TENSOR_PARALLEL_RANKS);
     for (RankFile.Part part : RankFile.Part.values()) {
       save.files(part).stream()
           .filter(file -> file.modelRank() >= size)

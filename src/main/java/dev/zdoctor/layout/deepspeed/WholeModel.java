@@ -22,17 +22,27 @@ import java.util.stream.Stream;
  * What every layout below stage 3 shares: the model file has the weights whole, as the model
  * computed with them, and the masters only add precision.
  */
-record WholeModel(Save save, Ranks ranks, TorchFile file, StateDict stateDict) {
+record WholeModel(
+    Save save,
+    Ranks ranks,
+    TorchFile file,
+    StateDict stateDict,
+    List<Map<String, Shape>> listedGroups) {
 
   static WholeModel of(Save save, Ranks ranks, Map<String, Tensor> experts) {
     TorchFile file = save.fileOf(ranks.lead());
-    return new WholeModel(save, ranks, file, new StateDict(file, false).with(experts));
+    return new WholeModel(
+        save,
+        ranks,
+        file,
+        new StateDict(file, false).with(experts),
+        ModelState.groups(file.root()));
   }
 
   /** The weights that the model computed with. */
   Rebuilt live() {
     Map<String, Tensor> trained = new LinkedHashMap<>();
-    for (Map<String, Shape> group : ModelState.groups(file.root())) {
+    for (Map<String, Shape> group : listedGroups) {
       group.forEach(
           (name, shape) ->
               trained.put(
@@ -89,9 +99,8 @@ record WholeModel(Save save, Ranks ranks, TorchFile file, StateDict stateDict) {
 
   /** A group's parameters in order: from the model file's list, or else from the ranks' records. */
   Map<String, Shape> shapes(int group, List<OptimizerState> holders) {
-    Value listed = file.root().get("param_shapes");
-    if (listed.isSequence()) {
-      return ModelState.shapes(listed.get(group));
+    if (file.root().get("param_shapes").isSequence()) {
+      return listedGroups.get(group);
     }
     Set<String> names = FlatGroup.recordedNames(group, holders);
     OptimizerState first = holders.get(0);
@@ -104,7 +113,7 @@ record WholeModel(Save save, Ranks ranks, TorchFile file, StateDict stateDict) {
     for (String name : names) {
       shapes.put(name, stateDict.find(name).orElseThrow(() -> notInModelFile(name)).shape());
     }
-    return shapes;
+    return ModelState.summable(file.path(), shapes);
   }
 
   /** How many groups every optimizer file has, or a fault. */

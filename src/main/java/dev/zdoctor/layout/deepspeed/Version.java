@@ -15,10 +15,11 @@ record Version(@Nullable String text) {
     return new Version(file.root().get("ds_version").text().orElse(null));
   }
 
-  /** False when the release is not known. */
+  /** False when the release is not known. A source tree that was never built says 0.0.0. */
   boolean isBefore(int major, int minor, int patch) {
     Matcher matcher = NUMBERS.matcher(text == null ? "" : text);
     return matcher.lookingAt()
+        && !matcher.group().equals("0.0.0")
         && Arrays.compare(
                 IntStream.rangeClosed(1, 3)
                     .map(group -> Integer.parseInt(matcher.group(group)))

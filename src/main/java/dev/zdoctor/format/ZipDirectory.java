@@ -13,7 +13,6 @@ import java.io.IOException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -85,8 +84,11 @@ final class ZipDirectory {
 
   /** Entries that overlap would hold one another's values, and multiply the bytes to verify. */
   private void requireApart(Collection<Storage> entries) {
-    List<Storage> inOrder = new ArrayList<>(entries);
-    inOrder.sort(Comparator.comparingLong(Storage::offset));
+    List<Storage> inOrder =
+        entries.stream()
+            .filter(entry -> entry.length() > 0)
+            .sorted(Comparator.comparingLong(Storage::offset))
+            .toList();
     long end = 0;
     for (Storage entry : inOrder) {
       if (entry.offset() < end) {

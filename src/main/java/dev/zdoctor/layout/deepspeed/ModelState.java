@@ -9,6 +9,7 @@ import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.pickle.Value;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -101,10 +102,18 @@ record ModelState(
   /** Sensitive to order, which fixes where each parameter lies. */
   private static String fingerprint(List<Value> groups) {
     CRC32 crc = new CRC32();
+    ByteBuffer sizes = ByteBuffer.allocate(1 + Long.BYTES * Limits.DIMENSIONS);
     for (Value group : groups) {
       group
           .entries()
-          .forEach((name, shape) -> crc.update((name + shape.asDimensions()).getBytes(UTF_8)));
+          .forEach(
+              (name, shape) -> {
+                List<Long> dimensions = shape.asDimensions();
+                sizes.clear().put((byte) dimensions.size());
+                dimensions.forEach(sizes::putLong);
+                crc.update(name.getBytes(UTF_8));
+                crc.update(sizes.array(), 0, sizes.position());
+              });
       crc.update(0);
     }
     return "#" + Long.toHexString(crc.getValue());

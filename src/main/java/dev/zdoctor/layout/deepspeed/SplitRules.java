@@ -179,7 +179,9 @@ final class SplitRules {
     } else {
       // A lone number is a count of equal sub-parameters, unless it is the whole size.
       require(
-          sizes.asLong() < first.shape().get(dimension) && sizes.asLong() <= Limits.DIMENSIONS,
+          sizes.asLong() > 0
+              && sizes.asLong() < first.shape().get(dimension)
+              && sizes.asLong() <= Limits.DIMENSIONS,
           first.name(),
           "has sub-parameters of unrecorded sizes");
       widths = evenWidths(parts, dimension, (int) sizes.asLong());

@@ -162,6 +162,27 @@ class AmplificationTest {
   }
 
   @Test
+  void aNegativeCountOfSubParametersThatWrapsToBillions() throws IOException {
+    Path file = modelFile("z2-tp");
+    String spec =
+        "}("
+            + text("patterns")
+            + text(".*")
+            + "\u0085"
+            + text("shape")
+            + tuple(Integer.MIN_VALUE - 1L, -1)
+            + text("partition_dim")
+            + integer(0)
+            + "u";
+    Crafted.set(
+        file,
+        "universal_checkpoint_info",
+        "}" + text("parameter_with_sub_params") + spec + "\u0085s");
+    Crafted.assertRefused(
+        Zdoctor.json("check", file), 2, "unsupported-layout", file.getParent(), "unrecorded sizes");
+  }
+
+  @Test
   void anIndexOfThousandsOfAbsentFilesIsOneFinding() throws IOException {
     Crafted.index(folder, IntStream.range(0, 5000).mapToObj(Crafted::colliding));
     assertThat(

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -37,6 +38,7 @@ class CheckpointFuzzTest implements AutoCloseable {
   CheckpointFuzzTest() throws IOException {
     Path saves = Files.createDirectory(scratch.folder().resolve("saves"));
     Samples.unpack("layouts/saves.tar.gz", saves);
+    Samples.unpack("lora.tar.gz", saves);
     Disk.list(saves).stream()
         .map(save -> save.resolve("ckpt"))
         .filter(Files::isDirectory)
@@ -46,7 +48,7 @@ class CheckpointFuzzTest implements AutoCloseable {
     }
   }
 
-  @Property(tries = 30)
+  @Property(tries = 50)
   void aCheckpointGivesAResultOrAFinding(@ForAll Random random) throws IOException {
     Path sample = Damage.pick(checkpoints, random);
     Path work = scratch.folder().resolve("work");
@@ -64,6 +66,7 @@ class CheckpointFuzzTest implements AutoCloseable {
                       "--dtype=fp32",
                       "--dtype=bf16",
                       "--format=bin",
+                      "--merge-lora",
                       "--weights=masters",
                       "--weights=module"),
                   random);
@@ -106,6 +109,16 @@ class CheckpointFuzzTest implements AutoCloseable {
     if (random.nextInt(8) == 0) {
       Files.write(file, Damage.anywhere(bytes, random));
       return TorchBytes.isZip(bytes);
+    }
+    if (random.nextBoolean()) {
+      UnaryOperator<Opcodes> substitution = TorchBytes.pickle(file).substitution(random);
+      for (Path each : files) {
+        if (!each.toString().endsWith(".safetensors")) {
+          Files.write(
+              each, TorchBytes.withPickle(each, pickle -> substitution.apply(pickle).bytes()));
+        }
+      }
+      return false;
     }
     // One changed rank is mostly caught by the others, so often all of a kind change alike.
     List<Path> alike = files.stream().filter(each -> each.toString().contains(kind)).toList();

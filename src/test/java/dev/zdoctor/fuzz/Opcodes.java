@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
@@ -83,6 +84,28 @@ record Opcodes(List<String> all) {
       changed.set(place, replacement(place, random));
     }
     return new Opcodes(changed);
+  }
+
+  /** A change to every copy of one text or integer, which keeps the files of a save agreeing. */
+  UnaryOperator<Opcodes> substitution(Random random) {
+    boolean ofText = random.nextBoolean();
+    List<String> candidates =
+        all.stream()
+            .filter(each -> (ofText ? TEXTS : INTEGERS).indexOf(each.charAt(0)) >= 0)
+            .distinct()
+            .toList();
+    if (candidates.isEmpty()) {
+      return UnaryOperator.identity();
+    }
+    String old = Damage.pick(candidates, random);
+    String other =
+        random.nextInt(3) == 0
+            ? Damage.pick(candidates, random)
+            : ofText
+                ? text(Damage.pick(Damage.NAMES, random))
+                : integer(Damage.pick(Damage.NUMBERS, random));
+    return pickle ->
+        new Opcodes(pickle.all.stream().map(each -> each.equals(old) ? other : each).toList());
   }
 
   private String replacement(int place, Random random) {

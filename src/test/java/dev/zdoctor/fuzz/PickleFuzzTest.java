@@ -34,13 +34,7 @@ class PickleFuzzTest {
             "z3-trainer-run/checkpoint-4/rng_state_0.pth",
             "z3-odd-bf16/global_step2/zero_pp_rank_0_mp_rank_00_model_states.pt",
             "z3-odd-bf16/global_step2/bf16_zero_pp_rank_0_mp_rank_00_optim_states.pt")) {
-      TorchBytes.entries(Samples.path(name))
-          .forEach(
-              (entry, bytes) -> {
-                if (entry.endsWith("/data.pkl")) {
-                  PICKLES.add(Opcodes.of(bytes, 1));
-                }
-              });
+      PICKLES.add(TorchBytes.pickle(Samples.path(name)));
     }
   }
 

@@ -32,6 +32,19 @@ final class TorchBytes {
     return zip(entries);
   }
 
+  static Opcodes pickle(Path file) throws IOException {
+    byte[] bytes = Files.readAllBytes(file);
+    return isZip(bytes)
+        ? Opcodes.of(
+            entries(file).entrySet().stream()
+                .filter(entry -> entry.getKey().endsWith("/data.pkl"))
+                .findFirst()
+                .orElseThrow()
+                .getValue(),
+            1)
+        : Opcodes.of(bytes, LEGACY_PICKLES);
+  }
+
   static boolean isZip(byte[] bytes) {
     return bytes[0] == 'P';
   }

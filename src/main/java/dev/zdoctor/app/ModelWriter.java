@@ -16,6 +16,7 @@ import dev.zdoctor.model.Output;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Storage;
+import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.OutputPlan;
 import dev.zdoctor.plan.Part;
@@ -29,8 +30,9 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /**
@@ -197,15 +199,19 @@ final class ModelWriter {
 
   /** The plan was held against the config, so an output that reads back as the plan fits it too. */
   private void requireAsPlanned(Source written, OutputPlan plan) {
-    Set<List<Object>> found =
-        written.tensors().stream()
-            .map(tensor -> List.<Object>of(tensor.name(), tensor.dtype(), tensor.shape()))
-            .collect(Collectors.toSet());
-    List<List<Object>> planned =
-        plan.outputs().stream()
-            .map(output -> List.<Object>of(output.name(), output.dtype(), output.tensor().shape()))
-            .toList();
-    if (!written.readable() || found.size() != planned.size() || !found.containsAll(planned)) {
+    Map<String, Tensor> found = new HashMap<>();
+    written.tensors().forEach(tensor -> found.put(tensor.name(), tensor));
+    Predicate<Output> isThere =
+        output ->
+            Optional.ofNullable(found.get(output.name()))
+                .filter(
+                    tensor ->
+                        tensor.dtype() == output.dtype()
+                            && tensor.shape().equals(output.tensor().shape()))
+                .isPresent();
+    if (!written.readable()
+        || found.size() != plan.outputs().size()
+        || !plan.outputs().stream().allMatch(isThere)) {
       String detail =
           written.findings().stream()
               .map(Finding::message)

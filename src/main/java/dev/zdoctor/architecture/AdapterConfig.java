@@ -47,7 +47,7 @@ public final class AdapterConfig {
   }
 
   public String method() {
-    return text("peft_type").orElse("LORA");
+    return text("peft_type").filter(type -> !type.isBlank()).orElse("LORA");
   }
 
   public boolean isLora() {

@@ -7,6 +7,7 @@ import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.InputFile;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -37,6 +38,8 @@ public final class ModelConfig {
 
   /** Throws a {@link Fault} if the file cannot be read, or is not one JSON object. */
   public static ModelConfig read(Path file) {
+    // Opening a FIFO would wait for ever.
+    InputFile.of(file);
     byte[] bytes;
     try (InputStream input = Files.newInputStream(file)) {
       bytes = input.readNBytes(MAX_BYTES + 1);

@@ -6,6 +6,9 @@ import java.util.regex.Pattern;
 /** Matches patterns that come from a checkpoint, which must not be able to hang zdoctor. */
 public final class BoundedRegex {
   private static final int MOST_STEPS = 1_000_000;
+  private static final int MOST_GROUPS = 20;
+  private static final int MOST_COUNTED_GROUPS = 2;
+  private static final Pattern LARGE_COUNT = Pattern.compile("\\{(\\d*+,)?\\d{3}");
 
   private BoundedRegex() {}
 
@@ -13,12 +16,22 @@ public final class BoundedRegex {
    * Throws {@link IllegalArgumentException} if the pattern is malformed or takes too many steps.
    */
   public static boolean matches(String regex, String text) {
+    if (LARGE_COUNT.matcher(regex).find()
+        || occurrences("){", regex) > MOST_COUNTED_GROUPS
+        || occurrences("(", regex) > MOST_GROUPS) {
+      throw new IllegalArgumentException(
+          "the pattern could repeat for ever without reading a character");
+    }
     return matcher(Pattern.compile(regex.replace("(?P<", "(?<")), text).matches();
   }
 
   /** Its methods throw {@link IllegalArgumentException} after too many steps. */
   public static Matcher matcher(Pattern pattern, String text) {
     return pattern.matcher(new Counted(text));
+  }
+
+  private static int occurrences(String part, String text) {
+    return text.split(Pattern.quote(part), -1).length - 1;
   }
 
   private static final class Counted implements CharSequence {

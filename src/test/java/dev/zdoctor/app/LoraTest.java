@@ -432,4 +432,13 @@ class LoraTest {
           .containsExactly(false, true, true);
     }
   }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"((^{99999}){99999}){99999}", "(.*.*.*.*.*.*.*.*.*)*!"})
+  void aPatternThatNeverFinishesIsRefused(String pattern) throws IOException {
+    Zdoctor.json("consolidate", cases.resolve("patterns/ckpt"), folder).succeeds();
+    Samples.replace(
+        folder.resolve("adapter_config.json"), "\"v_proj\": 3", "\"" + pattern + "\": 3");
+    Zdoctor.json("check", folder).ends(1, "bad-config");
+  }
 }

@@ -3,6 +3,10 @@
 <component xmlns="http://maven.apache.org/ASSEMBLY-COMPONENT/2.2.0">
   <files>
     <file>
+      <source>src/assembly/compiler-directives.json</source>
+      <outputDirectory>libexec</outputDirectory>
+    </file>
+    <file>
       <source>scripts/zdoctor</source>
       <outputDirectory>bin</outputDirectory>
       <fileMode>0755</fileMode>

@@ -1,17 +1,13 @@
 package dev.zdoctor.cli;
 
 import dev.zdoctor.app.Guard;
-import dev.zdoctor.engine.Engines;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.report.JsonReport;
 import dev.zdoctor.report.TextReport;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import picocli.CommandLine;
 
 /** The entry point. */
@@ -23,19 +19,7 @@ public final class Main {
     // uses.
     System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
     System.setProperty("picocli.disable.closures", "true");
-    Optional<CompletableFuture<Void>> warmUp =
-        usesBundledEngine(arguments) ? Optional.of(Engines.warmUp()) : Optional.empty();
-    int status = run(Console.ofProcess(), arguments);
-    warmUp.ifPresent(CompletableFuture::join);
-    System.exit(status);
-  }
-
-  /** Parsing takes half as long as libtorch does to load, so this looks ahead of it. */
-  private static boolean usesBundledEngine(String[] arguments) {
-    return arguments.length > 1
-        && arguments[0].equals("consolidate")
-        && Arrays.stream(arguments)
-            .noneMatch(word -> word.startsWith("--device") || word.startsWith("--libtorch"));
+    System.exit(run(Console.ofProcess(), arguments));
   }
 
   public static int run(Console console, String... arguments) {

@@ -8,7 +8,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The one way to the engine. */
@@ -23,17 +22,6 @@ public final class Engines {
 
   /** Operations that are ready for use, and what the user should know about them. */
   public record Started(Operations operations, List<Finding> findings) {}
-
-  /**
-   * Begins the quarter of a second that the bundled libtorch takes to load. The JVM must not exit
-   * before that ends.
-   */
-  public static CompletableFuture<Void> warmUp() {
-    // A failure recurs, and is reported, when the engine starts.
-    return CompletableFuture.runAsync(
-            () -> TorchLoader.bundled().load(), task -> new Thread(task).start())
-        .exceptionally(failure -> null);
-  }
 
   /** The bundled libtorch on the CPU, or the Java twin where that cannot load. */
   public static Started startBundled() {

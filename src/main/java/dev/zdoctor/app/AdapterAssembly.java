@@ -57,7 +57,8 @@ record AdapterAssembly(
                   draft.note(
                       "The base model in "
                           + export.name()
-                          + " is not in the output. --merge-lora writes the two as one."));
+                          + " is not in the output. To write the two as one, add --merge-lora and"
+                          + " --base."));
     }
     List<String> others =
         model.base().stream()

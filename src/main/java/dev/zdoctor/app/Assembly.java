@@ -3,7 +3,6 @@ package dev.zdoctor.app;
 import static java.util.Objects.requireNonNull;
 
 import dev.zdoctor.check.Checks;
-import dev.zdoctor.check.ExportCheck;
 import dev.zdoctor.check.Judgement;
 import dev.zdoctor.check.Peft;
 import dev.zdoctor.check.ShardCheck;
@@ -43,18 +42,7 @@ public record Assembly(
       Checks.judge(given, source).addTo(report);
       return Optional.empty();
     }
-    Source baseModel =
-        base != null
-            ? Locate.model(base, "--base")
-            : given
-                .checkpoint()
-                .export()
-                .filter(
-                    export ->
-                        mergeLora
-                            && source.kind() == Source.Kind.ADAPTER
-                            && ExportCheck.judge(given, export).sound())
-                .orElse(null);
+    Source baseModel = base == null ? null : Locate.model(base, "--base");
     Subject subject = baseModel == null ? given : given.withConfigOf(baseModel);
     Draft draft = new Draft(subject, source, dtype);
     boolean peft =

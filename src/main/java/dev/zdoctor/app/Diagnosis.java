@@ -11,6 +11,7 @@ import dev.zdoctor.check.Subject;
 import dev.zdoctor.check.Values;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Finding;
@@ -48,7 +49,9 @@ record Diagnosis(
     }
     List<Source> badModels =
         checkpoint.exports().stream()
-            .filter(export -> !Checks.judge(subject, export).sound())
+            .filter(
+                export ->
+                    !export.readable() || Checks.judge(subject, export).has(Code.EMPTY_TENSOR))
             .toList();
     List<List<Source>> adapters =
         supply
@@ -62,6 +65,9 @@ record Diagnosis(
     if (!force
         && badModels.size() < checkpoint.exports().size()
         && adapters.stream().allMatch(List::isEmpty)) {
+      if (!Disk.exists(checkpoint.folder().resolve(ModelFiles.ADAPTER_CONFIG))) {
+        return cure(checkpoint.exports(), Optional.empty(), List.of());
+      }
       report.add(
           Finding.error(
                   Code.MISSING_FILE,
@@ -72,6 +78,11 @@ record Diagnosis(
               .inFile(checkpoint.exports().get(0).location()));
       return new Cure.None();
     }
+    // A base that has its weights stays, whatever else is wrong with it.
+    checkpoint.exports().stream()
+        .filter(export -> !badModels.contains(export))
+        .findFirst()
+        .ifPresent(base -> report.addAll(Checks.judge(subject, base).findings()));
     List<Path> aside = filesOf(badModels, List.of());
     for (List<Source> rivals : adapters) {
       Cure cure = cure(rivals, supply, aside);

@@ -65,8 +65,10 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force, List<Path> in
         throw taken(
             List.of(old),
             "is part of the input, which consolidate never changes",
-            "Name another output, or replace it and keep a backup with:\n"
-                + checkpoint.command("repair", "--force"));
+            Disk.same(Disk.parent(old), checkpoint.folder())
+                ? "Name another output, or replace it and keep a backup with:\n"
+                    + checkpoint.command("repair", "--force")
+                : "Name another output.");
       }
       if (Files.isDirectory(old, LinkOption.NOFOLLOW_LINKS)) {
         throw taken(

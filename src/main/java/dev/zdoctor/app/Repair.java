@@ -154,8 +154,13 @@ public record Repair(
         Optional.ofNullable(cure.subject().config())
             .flatMap(ModelConfig::dtype)
             .filter(DType::floating);
+    // The folder's own export is only being renamed or given a config, and must not lose precision
+    // by it.
+    Optional<DType> own =
+        source.mainDtype().filter(unused -> source.kind() != Source.Kind.SHARDS && from == null);
     DType chosen =
         Optional.ofNullable(dtype)
+            .or(() -> own)
             .or(() -> configured)
             .or(() -> Optional.ofNullable(source.training()).map(Training::dtype))
             .or(source::mainDtype)

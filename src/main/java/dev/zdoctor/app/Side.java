@@ -13,6 +13,8 @@ import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.lora.PeftModel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +31,7 @@ record Side(Checkpoint checkpoint, Source source) {
     report.folder(left.checkpoint().folder());
     boolean shards = left.source().kind() == Source.Kind.SHARDS;
     if (!Disk.same(left.source().location(), right.source().location())
-        || (!shards && first.equals(second))) {
+        || (!shards && Files.isRegularFile(first) && first.equals(second))) {
       return List.of(left, right);
     }
     Optional<List<Side>> withExport =
@@ -68,14 +70,16 @@ record Side(Checkpoint checkpoint, Source source) {
   /** What keeps a side from being compared at all. */
   static List<Finding> obstacles(Side side, Side other) {
     Source source = side.source();
-    if (isPeft(side) && other.source().kind() == Source.Kind.EXPORT) {
+    if (isPeft(side)
+        && other.source().kind() == Source.Kind.EXPORT
+        && !PeftModel.hasLora(other.source().tensors())) {
       throw new Fault(
           Code.BAD_USAGE,
           source.location()
               + " holds an adapter, and "
               + other.source().location()
               + " a whole model.",
-          "Compare adapters, or first merge it with zdoctor consolidate --merge-lora.");
+          "Compare the shards with an adapter, or a merged model with another merged model.");
     }
     Stream<Finding> empty =
         source.kind() == Source.Kind.SHARDS

@@ -1,15 +1,16 @@
 package dev.zdoctor.app;
 
 import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Comparison;
 import dev.zdoctor.check.Peft;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Facts;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -40,13 +41,7 @@ record Standing(boolean resumable, boolean loadable, boolean onlyCopy, long byte
                 && Collections.disjoint(faulty, source.paths());
     Source shards = checkpoint.shards();
     List<Source> loaded = Checks.loaded(checkpoint);
-    // A whole model beside PEFT's shards may be only their base.
-    boolean copied =
-        shards == null
-            || !shards.readable()
-            || !Peft.isIn(checkpoint, shards)
-            || Peft.model(checkpoint, shards, null).adapters().keySet().stream()
-                .noneMatch(name -> Peft.files(checkpoint, name).isEmpty());
+    boolean copied = shards == null || !shards.readable() || holdAllOf(subject, shards, loaded);
     boolean loadable =
         !loaded.isEmpty()
             && loaded.stream()
@@ -59,12 +54,34 @@ record Standing(boolean resumable, boolean loadable, boolean onlyCopy, long byte
     return new Standing(
         resumable,
         loadable,
-        Checkpoint.hasRankFiles(checkpoint.folder())
-            && !(loadable
-                && copied
-                && findings.findings().stream()
-                    .noneMatch(finding -> finding.code() == Code.MISSING_TENSOR)),
+        Checkpoint.hasRankFiles(checkpoint.folder()) && !(loadable && copied),
         Disk.size(checkpoint.folder()));
+  }
+
+  /**
+   * An export can load and still lack a value head, and a whole model beside PEFT's shards may be
+   * only their base.
+   */
+  private static boolean holdAllOf(Subject subject, Source shards, List<Source> loaded) {
+    Checkpoint checkpoint = subject.checkpoint();
+    boolean peft = Peft.isIn(checkpoint, shards);
+    List<Source> copies =
+        loaded.stream().filter(source -> (source.kind() == Source.Kind.ADAPTER) == peft).toList();
+    Set<String> buffers =
+        shards.tensors().stream()
+            .filter(tensor -> tensor.role() == Tensor.Role.BUFFER)
+            .map(Tensor::name)
+            .collect(Collectors.toSet());
+    return copies.size() >= (peft ? Peft.model(checkpoint, shards, null).adapters().size() : 1)
+        && copies.stream()
+            .allMatch(
+                copy ->
+                    buffers.containsAll(
+                        Comparison.ofShapes(
+                                Checks.comparableTo(copy, shards, checkpoint),
+                                Checks.comparableTo(shards, copy, checkpoint),
+                                subject.config())
+                            .onlyLeft()));
   }
 
   /** Without ZeRO, the optimizer's state is in the model file. */

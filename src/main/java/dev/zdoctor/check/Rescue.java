@@ -98,6 +98,14 @@ public final class Rescue {
             .limit(checkpoint.adapters().isEmpty() || Run.isCheckpoint(folder) ? 1 : 2)
             .filter(Checkpoint::hasRankFiles)
             .findFirst();
+    if (home.filter(checkpoint.path()::equals).isPresent()) {
+      return Finding.error(
+              Code.MISSING_RANK,
+              "Its global_step folder holds no rank files. The save may still be under way.",
+              "Wait for the save, restore the rank files, or add other nodes' folders with --shards"
+                  + " DIR.")
+          .inFile(folder);
+    }
     if (home.isPresent()) {
       return Finding.error(
               Code.MISSING_FILE,

@@ -368,7 +368,11 @@ class LoraTest {
             "base_model.model.model.norm.weight",
             new TorchSave.Vector("FloatStorage", norm.length / 4, out -> out.write(norm))),
         Map.of());
-    Zdoctor.json("consolidate", both, folder.resolve("out"), "--merge-lora").succeeds();
+    // The model beside an adapter may hold it already, so it is never taken for the base unasked.
+    Zdoctor.json("consolidate", both, folder.resolve("out"), "--merge-lora")
+        .ends(1, "frozen-not-saved");
+    Zdoctor.json("consolidate", both, folder.resolve("out"), "--merge-lora", "--base", both)
+        .succeeds();
     assertMerged(folder.resolve("out"), sample.resolve("merged.safetensors"));
   }
 

@@ -281,4 +281,23 @@ class RepairTest {
     Samples.replace(checkpoint.resolve("config.json"), "\"vocab_size\": 67", "\"vocab_size\": 66");
     assertRepaired("--config", Samples.path("z3-llama-gathered/config.json"));
   }
+
+  @Test
+  void anEmptiedTagFolderIsNotOfferedAsACure() throws IOException {
+    empty();
+    deleteShards();
+    Files.createDirectory(checkpoint.resolve("global_step2"));
+    Zdoctor.json("repair", checkpoint).ends(1, "missing-rank");
+  }
+
+  @Test
+  void installingAConfigKeepsTheExportsPrecision() throws IOException {
+    Zdoctor.json("consolidate", Samples.path("z3-llama"), folder.resolve("model/model.safetensors"))
+        .succeeds();
+    Zdoctor.json("repair", folder.resolve("model"), "--config", Samples.path("z3-llama"))
+        .succeeds();
+    assertThat(Safetensors.read(folder.resolve("model")))
+        .isEqualTo(Safetensors.read(Samples.expected("z3-llama")));
+    Zdoctor.json("diff", folder.resolve("model"), folder.resolve("model")).ends(2, "bad-usage");
+  }
 }

@@ -113,4 +113,15 @@ class RunFolderTest {
     assertThat(Zdoctor.json("check", run, "--for", "inference").ends(1, "not-consolidated").out())
         .contains("consolidated-10");
   }
+
+  @Test
+  void anExportThatLoadsButLacksATrainedHeadIsNoCopy() throws IOException {
+    Path checkpoint = run.resolve("checkpoint-2");
+    Zdoctor.json("repair", checkpoint).succeeds();
+    Map<String, Safetensors.Entry> tensors = Safetensors.read(checkpoint);
+    tensors.remove("lm_head.weight");
+    Safetensors.write(checkpoint.resolve("model.safetensors"), tensors);
+    Samples.replace(checkpoint.resolve("config.json"), "LlamaForCausalLM", "LlamaModel");
+    assertThat(Zdoctor.json("check", run).report().path("only_copy").asBoolean()).isTrue();
+  }
 }

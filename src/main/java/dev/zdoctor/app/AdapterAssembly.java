@@ -123,11 +123,7 @@ record AdapterAssembly(
   private List<Tensor> wholeBase(PeftModel model, AdapterMerge merge) {
     List<Tensor> tensors = merge.withNeeds(model.base());
     boolean partial = source.frozenExcluded() || source.kind() == Source.Kind.ADAPTER;
-    if (Stream.concat(
-                tensors.stream(),
-                Stream.ofNullable(base).flatMap(other -> other.tensors().stream()))
-            .anyMatch(tensor -> tensor.name().contains(".quant_state."))
-        || (subject.config() != null && subject.config().isQuantized())) {
+    if (subject.isQuantized(tensors) || (base != null && subject.isQuantized(base.tensors()))) {
       throw merge.refusal("LoRA on a quantized base");
     }
     if (base != null) {

@@ -45,9 +45,7 @@ public record Assembly(
     Source baseModel = base == null ? null : Locate.model(base, "--base");
     Subject subject = baseModel == null ? given : given.withConfigOf(baseModel);
     Draft draft = new Draft(subject, source, dtype);
-    boolean peft =
-        source.kind() == Source.Kind.ADAPTER
-            || (source.kind() == Source.Kind.SHARDS && Peft.isIn(subject.checkpoint(), source));
+    boolean peft = Peft.holdsAdapter(subject.checkpoint(), source);
     if (mergeLora && !peft) {
       throw new Fault(
           Code.BAD_USAGE,
@@ -71,10 +69,7 @@ public record Assembly(
       boolean peft,
       Draft draft,
       Report.Builder report) {
-    if (source.kind() == Source.Kind.EXPORT
-        && ((subject.config() != null && subject.config().isQuantized())
-            || source.tensors().stream()
-                .anyMatch(tensor -> tensor.name().contains(".quant_state.")))) {
+    if (source.kind() == Source.Kind.EXPORT && subject.isQuantized(source.tensors())) {
       throw Fault.about(
           Code.UNSUPPORTED_LAYOUT,
           source.location(),
@@ -116,14 +111,7 @@ public record Assembly(
   static boolean accept(Judgement judgement, Report.Builder report) {
     boolean empty = judgement.has(Code.EMPTY_TENSOR);
     judgement
-        .with(
-            judgement.findings().stream()
-                .map(
-                    finding ->
-                        finding.code().kind() == Code.Kind.BESIDE && !empty
-                            ? finding.softened()
-                            : finding)
-                .toList())
+        .changing(finding -> finding.code().kind() == Code.Kind.BESIDE && !empty, Finding::softened)
         .addTo(report);
     return !empty && judgement.findings().stream().noneMatch(Finding::blocks);
   }

@@ -44,7 +44,9 @@ record Diagnosis(
   Cure cure() {
     Checkpoint checkpoint = subject.checkpoint();
     Optional<Source> supply = supply();
-    if (supply.isPresent() ? !holdsAdapter(supply.get()) : checkpoint.adapters().isEmpty()) {
+    if (supply.isPresent()
+        ? !Peft.holdsAdapter(donor.checkpoint(), supply.get())
+        : checkpoint.adapters().isEmpty()) {
       return cure(checkpoint.exports(), supply, List.of());
     }
     List<Source> badModels =
@@ -166,11 +168,6 @@ record Diagnosis(
         .filter(source -> Checks.judge(donor, source).sound())
         .findFirst()
         .or(() -> Optional.of(checkpoint.main()));
-  }
-
-  private boolean holdsAdapter(Source source) {
-    return source.kind() == Source.Kind.ADAPTER
-        || (source.kind() == Source.Kind.SHARDS && Peft.isIn(donor.checkpoint(), source));
   }
 
   private List<Finding> errors(Judgement judgement) {

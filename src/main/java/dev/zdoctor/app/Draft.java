@@ -19,7 +19,6 @@ import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.BaseWeights;
 import dev.zdoctor.plan.LoaderNames;
 import dev.zdoctor.plan.Precision;
-import dev.zdoctor.stream.Difference;
 import dev.zdoctor.stream.Streamer;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,7 +27,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A product while it is being put together. */
@@ -96,15 +94,14 @@ final class Draft {
   }
 
   private static List<Finding> sameBase(BaseWeights filled, Source base, Streamer streamer) {
-    List<Difference> differences =
-        streamer.compare(
-            filled.witnesses().stream()
-                .map(pair -> new Streamer.Pair(pair.get(0), pair.get(1)))
-                .toList());
     List<String> names =
-        IntStream.range(0, differences.size())
-            .filter(index -> differences.get(index).degree() == Difference.Degree.DIFFERENT)
-            .mapToObj(index -> filled.witnesses().get(index).get(0).name())
+        streamer
+            .differing(
+                filled.witnesses().stream()
+                    .map(pair -> new Streamer.Pair(pair.get(0), pair.get(1)))
+                    .toList())
+            .stream()
+            .map(pair -> pair.left().name())
             .toList();
     return names.isEmpty()
         ? List.of()

@@ -7,6 +7,8 @@ import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
 import java.util.List;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** What the metadata says about one source. */
@@ -39,6 +41,13 @@ public record Judgement(
 
   public Judgement with(List<Finding> others) {
     return new Judgement(source, others, coverage, unchecked);
+  }
+
+  public Judgement changing(Predicate<Finding> which, UnaryOperator<Finding> change) {
+    return with(
+        findings.stream()
+            .map(finding -> which.test(finding) ? change.apply(finding) : finding)
+            .toList());
   }
 
   public void addTo(Report.Builder report) {

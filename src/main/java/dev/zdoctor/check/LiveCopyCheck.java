@@ -10,13 +10,11 @@ import dev.zdoctor.model.Stored;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Training;
 import dev.zdoctor.model.Words;
-import dev.zdoctor.stream.Difference;
 import dev.zdoctor.stream.Streamer;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -75,11 +73,7 @@ public final class LiveCopyCheck {
                     Stream.ofNullable(weights.get(copy.name()))
                         .map(weight -> new Streamer.Pair(weight, copy)))
             .toList();
-    List<Difference> differences = streamer.compare(pairs);
-    return IntStream.range(0, pairs.size())
-        .filter(index -> differences.get(index).degree() == Difference.Degree.DIFFERENT)
-        .mapToObj(pairs::get)
-        .toList();
+    return streamer.differing(pairs);
   }
 
   private static Finding finding(List<Streamer.Pair> pairs, String opening, String fix) {

@@ -121,4 +121,10 @@ public final class Peft {
                             + " config.save_pretrained(FOLDER), or name it with --config"
                             + " FOLDER/adapter_config.json.")));
   }
+
+  /** Whether the source is an adapter file, or shards that hold adapters. */
+  public static boolean holdsAdapter(Checkpoint checkpoint, Source source) {
+    return source.kind() == Source.Kind.ADAPTER
+        || (source.kind() == Source.Kind.SHARDS && isIn(checkpoint, source));
+  }
 }

@@ -48,17 +48,12 @@ public final class Rescue {
     Checkpoint checkpoint = subject.checkpoint();
     Source shards = checkpoint.shards();
     if (shards != null && ShardCheck.judge(subject, shards).sound()) {
-      return export.with(
-          export.findings().stream()
-              .map(
-                  finding ->
-                      finding.isError() && CURED_BY_REBUILDING.contains(finding.code())
-                          ? finding
-                              .adding(
-                                  " The shards in " + shards.name() + " still have the weights.")
-                              .withFix(checkpoint.command("repair"))
-                          : finding)
-              .toList());
+      return export.changing(
+          finding -> finding.isError() && CURED_BY_REBUILDING.contains(finding.code()),
+          finding ->
+              finding
+                  .adding(" The shards in " + shards.name() + " still have the weights.")
+                  .withFix(checkpoint.command("repair")));
     }
     if (!export.has(Code.EMPTY_TENSOR)) {
       return export;
@@ -74,16 +69,9 @@ public final class Rescue {
     if (verdict.code() != Code.WEIGHTS_LOST
         || (!Run.in(checkpoint.folder()).checkpoints().isEmpty()
             && nearest(checkpoint).isPresent())) {
-      return refixed(
-          export.with(
-              export.findings().stream()
-                  .map(
-                      finding ->
-                          finding.code() == Code.EMPTY_TENSOR
-                              ? finding.adding(" " + verdict.message())
-                              : finding)
-                  .toList()),
-          verdict.fix());
+      return export.changing(
+          Rescue::isEmptiness,
+          finding -> finding.adding(" " + verdict.message()).withFix(verdict.fix()));
     }
     List<Finding> findings = new ArrayList<>(refixed(export, verdict.fix()).findings());
     findings.add(verdict);
@@ -171,9 +159,10 @@ public final class Rescue {
   }
 
   private static Judgement refixed(Judgement export, String fix) {
-    return export.with(
-        export.findings().stream()
-            .map(finding -> finding.code() == Code.EMPTY_TENSOR ? finding.withFix(fix) : finding)
-            .toList());
+    return export.changing(Rescue::isEmptiness, finding -> finding.withFix(fix));
+  }
+
+  private static boolean isEmptiness(Finding finding) {
+    return finding.code() == Code.EMPTY_TENSOR;
   }
 }

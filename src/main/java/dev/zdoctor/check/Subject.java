@@ -92,6 +92,12 @@ public record Subject(
     }
   }
 
+  /** Whether the config, or bitsandbytes' state among the tensors, shows a quantized model. */
+  public boolean isQuantized(List<Tensor> tensors) {
+    return (config != null && config.isQuantized())
+        || tensors.stream().anyMatch(tensor -> tensor.name().contains(".quant_state."));
+  }
+
   public Subject forInference() {
     List<Source> loaded = Checks.loaded(checkpoint);
     return new Subject(

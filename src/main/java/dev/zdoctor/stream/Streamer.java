@@ -12,6 +12,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 
 /**
  * The parallel, verifying read loop. Its memory does not depend on the size of a model. Nothing
@@ -81,6 +82,15 @@ public final class Streamer implements AutoCloseable {
                 tuning.chunkBytes(),
                 (start, length, buffers) -> filler.fill(image, start, length, buffers))));
     return filler.scans();
+  }
+
+  /** The pairs that are not equal even after rounding. */
+  public List<Pair> differing(List<Pair> pairs) {
+    List<Difference> differences = compare(pairs);
+    return IntStream.range(0, pairs.size())
+        .filter(index -> differences.get(index).degree() == Difference.Degree.DIFFERENT)
+        .mapToObj(pairs::get)
+        .toList();
   }
 
   /** Returns a difference for each pair, in order. */

@@ -69,13 +69,11 @@
       <groupId>ai.djl</groupId>
       <artifactId>api</artifactId>
       <version>${djl.version}</version>
-      <exclusions>
-        <!-- DJL only uses it to look for CUDA, and it would unpack a library into the user's home. -->
-        <exclusion>
-          <groupId>net.java.dev.jna</groupId>
-          <artifactId>jna</artifactId>
-        </exclusion>
-      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>net.java.dev.jna</groupId>
+      <artifactId>jna</artifactId>
+      <version>5.19.1</version>
     </dependency>
     <dependency>
       <groupId>ai.djl.pytorch</groupId>
@@ -171,8 +169,8 @@
               <goal>unpack-dependencies</goal>
             </goals>
             <configuration>
-              <includeArtifactIds>pytorch-jni,pytorch-native-cpu</includeArtifactIds>
-              <includes>pytorch/cpu/${platform}/*,jnilib/${platform}/cpu/*</includes>
+              <includeArtifactIds>pytorch-jni,pytorch-native-cpu,jna</includeArtifactIds>
+              <includes>pytorch/cpu/${platform}/*,jnilib/${platform}/cpu/*,com/sun/jna/${jna.platform}/*</includes>
               <outputDirectory>${libtorch.directory}</outputDirectory>
               <fileMappers>
                 <fileMapper implementation="org.codehaus.plexus.components.io.filemappers.FlattenFileMapper"/>
@@ -263,6 +261,7 @@
       </activation>
       <properties>
         <platform>linux-x86_64</platform>
+        <jna.platform>linux-x86-64</jna.platform>
       </properties>
     </profile>
     <profile>
@@ -275,6 +274,7 @@
       </activation>
       <properties>
         <platform>linux-aarch64</platform>
+        <jna.platform>linux-aarch64</jna.platform>
       </properties>
     </profile>
     <profile>
@@ -287,6 +287,7 @@
       </activation>
       <properties>
         <platform>osx-aarch64</platform>
+        <jna.platform>darwin-aarch64</jna.platform>
       </properties>
     </profile>
     <profile>

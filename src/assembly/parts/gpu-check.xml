@@ -13,6 +13,7 @@
       <includes>
         <include>nan-weight/**</include>
         <include>rounding-edges/**</include>
+        <include>z3-bf16-master/**</include>
         <include>z3-llama/**</include>
         <include>z3-lora/**</include>
         <include>z3-lora-base/**</include>

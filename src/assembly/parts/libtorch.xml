@@ -6,6 +6,7 @@
       <outputDirectory>libexec/libtorch</outputDirectory>
       <excludes>
         <exclude>libdjl_torch.*</exclude>
+        <exclude>libjnidispatch.*</exclude>
       </excludes>
       <fileMode>0755</fileMode>
     </fileSet>

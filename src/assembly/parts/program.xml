@@ -43,12 +43,13 @@
       </includes>
       <fileMode>0644</fileMode>
     </fileSet>
-    <!-- Any libtorch, the user's too, is reached through this library. -->
+    <!-- Any libtorch, the user's too, is reached through these libraries. -->
     <fileSet>
       <directory>${libtorch.directory}</directory>
       <outputDirectory>libexec/libtorch</outputDirectory>
       <includes>
         <include>libdjl_torch.*</include>
+        <include>libjnidispatch.*</include>
       </includes>
       <fileMode>0755</fileMode>
     </fileSet>

@@ -70,7 +70,7 @@ class PackageRulesTest {
         .resideOutsideOfPackage("..zdoctor.engine..")
         .should()
         .dependOnClassesThat()
-        .resideInAPackage("ai.djl..")
+        .resideInAnyPackage("ai.djl..", "com.sun.jna..")
         .check(PRODUCT);
   }
 

@@ -38,13 +38,16 @@ public record CheckPath(
   public record Result(List<Report> reports, List<Block> overview) {}
 
   public Result run(Path path) {
-    List<Path> members = new ArrayList<>();
-    Report listing = Guard.report(path, report -> members.addAll(members(path)));
-    if (!listing.ok() || members.isEmpty()) {
-      return new Result(List.of(listing.ok() ? check(path, false) : listing), List.of());
+    try (Worksite worksite = deep ? host.open() : null) {
+      List<Path> members = new ArrayList<>();
+      Report listing = Guard.report(path, report -> members.addAll(members(path)));
+      if (!listing.ok() || members.isEmpty()) {
+        return new Result(
+            List.of(listing.ok() ? check(path, false, worksite) : listing), List.of());
+      }
+      List<Report> reports = members.stream().map(member -> check(member, true, worksite)).toList();
+      return new Result(reports, RunTable.of(Run.in(path), reports));
     }
-    List<Report> reports = members.stream().map(member -> check(member, true)).toList();
-    return new Result(reports, RunTable.of(Run.in(path), reports));
   }
 
   /** Empty unless the path is a run folder, which may hold a final model of its own. */
@@ -56,11 +59,11 @@ public record CheckPath(
     return holdsModel ? Stream.concat(checkpoints.stream(), Stream.of(path)).toList() : checkpoints;
   }
 
-  private Report check(Path path, boolean inRun) {
-    return Guard.report(path, report -> check(path, inRun, report));
+  private Report check(Path path, boolean inRun, @Nullable Worksite worksite) {
+    return Guard.report(path, report -> check(path, inRun, worksite, report));
   }
 
-  private void check(Path path, boolean inRun, Report.Builder report) {
+  private void check(Path path, boolean inRun, @Nullable Worksite worksite, Report.Builder report) {
     Checkpoint checkpoint = Checkpoint.at(path, selection);
     if (inRun && checkpoint.sources().isEmpty()) {
       report.add(
@@ -87,9 +90,8 @@ public record CheckPath(
       new LaunchCheck(launchConfig, host.environment()).run(subject, report);
     }
     Checks.run(subject, report);
-    if (deep) {
-      try (Worksite worksite = host.open();
-          Streamer streamer = worksite.streamer(report)) {
+    if (worksite != null) {
+      try (Streamer streamer = worksite.streamer(report)) {
         new DeepCheck(streamer).run(subject, report);
       }
     } else {

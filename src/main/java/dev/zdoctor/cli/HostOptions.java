@@ -1,6 +1,7 @@
 package dev.zdoctor.cli;
 
 import dev.zdoctor.app.Host;
+import dev.zdoctor.engine.Engines;
 import dev.zdoctor.engine.Processor;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
@@ -45,7 +46,7 @@ final class HostOptions {
     return new Host(
         console.environment(),
         progress,
-        processor.cuda() ? tuning.forGpu() : tuning,
+        Engines.uploads(processor) ? tuning.forGpu(threads != null) : tuning,
         processor,
         libtorch);
   }

@@ -1,9 +1,6 @@
 package dev.zdoctor.engine;
 
-/**
- * Conversions of bf16, the upper half of an fp32. They are in Java because the dtype aborts DJL's
- * JNI layer.
- */
+/** Conversions of bf16, the upper half of an fp32. */
 final class Bfloat16 {
   private static final short NAN = 0x7fc0;
 

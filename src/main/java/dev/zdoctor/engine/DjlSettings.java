@@ -1,5 +1,7 @@
 package dev.zdoctor.engine;
 
+import ai.djl.util.cuda.CudaUtils;
+import java.lang.invoke.MethodHandles;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -24,14 +26,42 @@ final class DjlSettings {
         .map(name -> name + " in the environment would make DJL look for another libtorch");
   }
 
-  static void apply(Path libtorch) {
+  /** Takes the folder with JNA's native library. */
+  static void apply(Path natives) {
     System.setProperty("ai.djl.offline", "true");
     System.setProperty("OPT_OUT_TRACKING", "true");
-    System.setProperty("PYTORCH_LIBRARY_PATH", libtorch.toAbsolutePath().toString());
-    System.setProperty("PYTORCH_FLAVOR", "cpu");
     // Our own threads each work on a chunk, so libtorch's pools would only compete with them.
     System.setProperty("ai.djl.pytorch.num_threads", "1");
     System.setProperty("ai.djl.pytorch.num_interop_threads", "1");
     System.setProperty("org.slf4j.simpleLogger.log.ai.djl", "off");
+    // JNA would otherwise unpack its library into the home or the temporary folder, and run
+    // ldconfig.
+    System.setProperty("jna.boot.library.path", natives.toString());
+    System.setProperty("jna.nounpack", "true");
+    System.setProperty("jna.noclasspath", "true");
+    System.setProperty("jna.nosys", "true");
+    System.setProperty("jna.platform.library.path", "");
+  }
+
+  static void useLibtorchIn(Path folder) {
+    System.setProperty("PYTORCH_LIBRARY_PATH", folder.toAbsolutePath().toString());
+    System.setProperty("PYTORCH_FLAVOR", "cpu");
+    keepFromCudaRuntime();
+  }
+
+  /**
+   * DJL would count the GPUs with whatever CUDA runtime it finds, even for work on the CPU. It
+   * loads none if its helper class is initialised under this property.
+   */
+  private static void keepFromCudaRuntime() {
+    String property = "ai.djl.util.cuda.fork";
+    System.setProperty(property, "true");
+    try {
+      MethodHandles.lookup().ensureInitialized(CudaUtils.class);
+    } catch (IllegalAccessException e) {
+      throw new IllegalStateException(e);
+    } finally {
+      System.clearProperty(property);
+    }
   }
 }

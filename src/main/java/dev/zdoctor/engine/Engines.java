@@ -1,9 +1,12 @@
 package dev.zdoctor.engine;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
 import dev.zdoctor.model.Code;
+import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Shell;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -12,13 +15,15 @@ import org.jspecify.annotations.Nullable;
 
 /** The one way to the engine. */
 public final class Engines {
-  private static final String INSTALL =
-      "Install the release that DJL is built for in a folder of its own:\n"
-          + " python3 -m pip install --target ~/zdoctor-torch torch==2.7.1\n"
-          + "Then add --libtorch ~/zdoctor-torch. Or use --device cpu without --libtorch, which"
-          + " writes the same bytes.";
+  /** Has the CPU take a GPU's code path, which is how the GPU kit tries it without one. */
+  private static final String AS_ON_GPU = "zdoctor.asOnGpu";
 
   private Engines() {}
+
+  /** Whether work on the processor takes large batches, which are uploaded. */
+  public static boolean uploads(Processor processor) {
+    return processor.cuda() || Boolean.getBoolean(AS_ON_GPU);
+  }
 
   /** Operations that are ready for use, and what the user should know about them. */
   public record Started(Operations operations, List<Finding> findings) {}
@@ -26,7 +31,7 @@ public final class Engines {
   /** The bundled libtorch on the CPU, or the Java twin where that cannot load. */
   public static Started startBundled() {
     try {
-      return new Started(TorchLoader.loadBundled(), List.of());
+      return new Started(open(TorchLoader.bundled(), Processor.CPU), List.of());
     } catch (RuntimeException | LinkageError e) {
       return new Started(
           new JavaOperations(),
@@ -34,7 +39,7 @@ public final class Engines {
               Finding.info(
                   Code.ENGINE_FALLBACK,
                   "The PyTorch engine did not start ("
-                      + rootMessage(e)
+                      + Unavailable.cause(e)
                       + "), so plain Java did its work. The result is the same.",
                   "")));
     }
@@ -47,59 +52,36 @@ public final class Engines {
       return startBundled();
     }
     Libtorch libtorch =
-        (named == null ? Libtorch.ofActivePython(environment) : Libtorch.under(named))
-            .orElseThrow(
-                () ->
-                    unavailable(
-                        processor,
-                        named == null
-                            ? "CUDA needs your own libtorch, and the active Python environment has"
-                                + " no torch"
-                            : "there is no libtorch in " + named,
-                        INSTALL));
-    String which = "torch " + libtorch.version() + " in " + libtorch.folder();
+        TorchSearch.find(named, environment)
+            .orElseThrow(() -> Unavailable.notFound(processor, named));
     if (processor.cuda() && !libtorch.has("torch_cuda")) {
-      throw unavailable(processor, which + " is a build without CUDA", INSTALL);
+      throw Unavailable.withoutCuda(processor, libtorch);
     }
     Optional<String> objection = SelfTest.objection(libtorch, processor);
     if (objection.isPresent()) {
-      throw unavailable(
-          processor,
-          which + " failed the self-test: " + objection.get(),
-          remedy(libtorch, objection.get()));
+      throw Unavailable.failed(processor, libtorch, "failed the self-test", objection.get());
     }
     try {
-      return new Started(TorchLoader.load(libtorch, processor), List.of());
+      return new Started(open(libtorch, processor), List.of());
+    } catch (Fault fault) {
+      throw fault;
     } catch (RuntimeException | LinkageError e) {
-      throw unavailable(processor, which + " did not load: " + rootMessage(e), INSTALL);
+      throw Unavailable.failed(processor, libtorch, "did not load", Unavailable.cause(e));
     }
   }
 
-  private static String remedy(Libtorch libtorch, String objection) {
-    if (objection.contains(TorchOperations.NO_GPU)
-        || objection.contains("invalid device ordinal")) {
-      return "Check that nvidia-smi lists the GPU, and that CUDA_VISIBLE_DEVICES and your job's"
-          + " allocation include it. Or use --device cpu, which writes the same bytes.";
+  private static Operations open(Libtorch libtorch, Processor processor) {
+    Operations operations = TorchLoader.load(libtorch, processor, uploads(processor));
+    if (operations.hasOwnMemory()) {
+      operations =
+          new DeviceQueue(
+              operations, cause -> Unavailable.failed(processor, libtorch, "failed", cause));
     }
-    return libtorch
-        .ownCppRuntime()
-        .filter(runtime -> objection.contains("libstdc++"))
-        .map(
-            runtime ->
-                "Java has loaded an older C++ runtime than this torch needs. Run again after:\n"
-                    + " export LD_PRELOAD="
-                    + Shell.command(runtime))
-        .orElse(INSTALL);
-  }
-
-  private static Fault unavailable(Processor processor, String reason, String fix) {
-    return new Fault(Code.DEVICE_UNAVAILABLE, "Cannot use " + processor + ": " + reason + ".", fix);
-  }
-
-  private static String rootMessage(Throwable failure) {
-    Throwable cause = failure.getCause();
-    return cause != null
-        ? rootMessage(cause)
-        : String.valueOf(failure.getMessage()).lines().findFirst().orElse("");
+    ByteBuffer one = ByteBuffer.allocateDirect(Float.BYTES).order(LITTLE_ENDIAN).putFloat(0, -1e5f);
+    if (operations.scan(Batch.of(one), List.of(Operand.Read.allOf(DType.F32, one))).get(0).largest()
+        != 1e5) {
+      throw new IllegalStateException("a trial on one element gave a wrong result");
+    }
+    return operations;
   }
 }

@@ -4,43 +4,56 @@ import dev.zdoctor.model.DType;
 import java.nio.ByteBuffer;
 import java.util.List;
 
-/**
- * The arithmetic on chunks of floating tensors. Buffers are direct and little-endian in content,
- * are used from 0 to their limit, and are not empty. Safe for several threads.
- */
+/** The arithmetic on batches of floating values. Safe for several threads. */
 public interface Operations {
+  /** A call takes at most this many operands, conversions or pairs. */
+  int MOST_ITEMS = 1024;
+
+  /** See {@link #convert}. */
+  int SPARE_BYTES = (MOST_ITEMS + 2) * Double.BYTES;
+
+  /** Values to be written in a dtype, from a byte of the output on. */
+  record Conversion(Operand values, DType to, int start) {
+    int end() {
+      return start + values.count() * to.bytes();
+    }
+  }
+
+  /** Two operands of one length. */
+  record Pair(Operand left, Operand right) {
+    DType common() {
+      return left.dtype() == DType.F64 || right.dtype() == DType.F64 ? DType.F64 : DType.F32;
+    }
+
+    /** An exact distance as a subtraction in the common dtype gives it, unless that overflows. */
+    double rounded(double distance) {
+      return common() == DType.F32 && Float.isFinite((float) distance)
+          ? (float) distance
+          : distance;
+    }
+  }
 
   /** What does the work, such as "PyTorch 2.7.1 on cpu". */
   String description();
 
-  Scan scan(DType dtype, ByteBuffer values);
+  /** Whether a batch is uploaded, as to a GPU, and not worked on where it lies. */
+  boolean hasOwnMemory();
+
+  List<Scan> scan(Batch batch, List<Operand> operands);
 
   /**
-   * Scans the values, and casts them into the target. Where the dtypes are equal, the target must
-   * hold them already.
+   * Writes the values, with the same bits on every engine, and returns their scans from before the
+   * cast.
    *
-   * @param slices the lengths of the ranks' slices that lie end to end in the values
+   * @param conversions in the order of their places, which are multiples of their element sizes
+   * @param output direct. An engine with its own memory downloads one run of it, so it also
+   *     overwrites what lies between the places, and up to {@link #SPARE_BYTES} after the last
    */
-  default Scan convert(
-      DType from, ByteBuffer values, List<Integer> slices, DType to, ByteBuffer target) {
-    if (from != to) {
-      cast(from, values, to, target);
-    }
-    return scan(from, values);
-  }
-
-  /** Rounds to nearest even, as PyTorch does. */
-  void cast(DType from, ByteBuffer values, DType to, ByteBuffer target);
+  List<Scan> convert(Batch batch, List<Conversion> conversions, ByteBuffer output);
 
   /**
-   * The largest absolute difference. Two NaNs are equal, and one NaN is infinitely far from a
-   * number.
+   * Each pair's largest absolute difference, which is right to at least fp32's precision. Two NaNs
+   * are equal, and one NaN is infinitely far from a number.
    */
-  double largestDifference(DType dtype, ByteBuffer first, ByteBuffer second);
-
-  /**
-   * Adds {@code scale * left * right} to the block in place. All are row-major fp32; left has
-   * {@code rank} columns, and right as many rows.
-   */
-  void addProduct(ByteBuffer block, ByteBuffer left, ByteBuffer right, int rank, float scale);
+  List<Double> distances(Batch batch, List<Pair> pairs);
 }

@@ -1,55 +1,114 @@
 package dev.zdoctor.engine;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.util.Objects.requireNonNull;
 
+import ai.djl.engine.Engine;
 import ai.djl.util.Utils;
-import dev.zdoctor.model.DType;
+import com.sun.jna.Library;
+import com.sun.jna.NativeLibrary;
+import dev.zdoctor.model.Parallel;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Loads a libtorch into this JVM, with DJL offline. Every failure is an unchecked exception or a
- * linkage error.
+ * Loads a libtorch into this JVM, with DJL offline. A JVM can hold only one. Every failure is an
+ * unchecked exception or a linkage error.
  */
 final class TorchLoader {
   static final String BUNDLED_PROPERTY = "zdoctor.libtorch";
   private static final String JNI = "djl_torch";
   private static final String BUNDLED_VERSION = "2.7.1";
+  private static final String SHIM_HOME = "torch_cpu";
+
+  /** Only these: DJL would load every file in the folder, among them ones that need Python. */
+  private static final List<String> LOAD_ORDER =
+      List.of("c10", SHIM_HOME, "c10_cuda", "torch_cuda", "torch");
+
+  /** RTLD_LAZY, as Java itself loads: DJL's library names functions that newer releases lack. */
+  private static final Map<String, Integer> LAZY = Map.of(Library.OPTION_OPEN_FLAGS, 1);
+
+  /** JNA would unload a library that nothing refers to. */
+  private static final Map<String, NativeLibrary> LOADED = new ConcurrentHashMap<>();
+
+  private static @Nullable TorchShim shim;
 
   private TorchLoader() {}
 
-  /** Has DJL's JNI library, and in a full installation libtorch too. */
+  /** Has the native libraries of DJL and JNA, and in a full installation libtorch too. */
   static Libtorch bundled() {
-    return new Libtorch(Path.of(System.getProperty(BUNDLED_PROPERTY, "")));
+    return new Libtorch(Path.of(System.getProperty(BUNDLED_PROPERTY, "")).toAbsolutePath());
   }
 
-  static synchronized Operations loadBundled() {
-    // Without both libraries here, DJL would turn to a cache in the home or the shared temporary
-    // folder.
-    if (!bundled().has("torch") || !bundled().has(JNI)) {
-      throw new IllegalStateException("this installation has no libtorch");
+  static synchronized Operations load(Libtorch libtorch, Processor processor, boolean asOnGpu) {
+    if (shim == null) {
+      shim = link(libtorch);
     }
-    return start(bundled().folder(), Processor.CPU, BUNDLED_VERSION);
+    return new TorchOperations(
+        shim,
+        processor,
+        libtorch.equals(bundled()) ? BUNDLED_VERSION : libtorch.version(),
+        asOnGpu);
+  }
+
+  private static TorchShim link(Libtorch libtorch) {
+    // Without both, DJL would turn to a cache in the home or the shared temporary folder.
+    if (!libtorch.has("torch") || !bundled().has(JNI)) {
+      throw new IllegalStateException(
+          "this installation has no "
+              + (libtorch.has("torch") ? "JNI library for DJL" : "libtorch"));
+    }
+    DjlSettings.objection(System.getenv())
+        .ifPresent(
+            objection -> {
+              throw new IllegalStateException(objection);
+            });
+    DjlSettings.apply(bundled().folder());
+    if (!Utils.isOfflineMode()) {
+      throw new IllegalStateException("DJL is not in offline mode");
+    }
+    if (!libtorch.equals(bundled())) {
+      TorchShim linked = open(libtorch);
+      startDjlOnLinks(libtorch);
+      return linked;
+    }
+    // JNA and DJL each take a while to start, and this libtorch loads alike through either.
+    CompletableFuture<TorchShim> linked =
+        CompletableFuture.supplyAsync(() -> open(libtorch), task -> new Thread(task).start());
+    try {
+      startDjl(libtorch.folder());
+    } finally {
+      linked.handle((result, failure) -> true).join();
+    }
+    return Parallel.await(linked);
+  }
+
+  /** Unlike System.load, JNA follows no link, so a library finds those that lie beside its name. */
+  private static TorchShim open(Libtorch libtorch) {
+    for (String name : LOAD_ORDER) {
+      if (libtorch.has(name) || name.equals(SHIM_HOME)) {
+        LOADED.put(name, NativeLibrary.getInstance(libtorch.file(name).toString(), LAZY));
+      }
+    }
+    return new TorchShim(requireNonNull(LOADED.get(SHIM_HOME)));
   }
 
   /**
    * DJL wants libtorch and its JNI library in one folder, so it is shown a private one of links.
    */
-  static synchronized Operations load(Libtorch libtorch, Processor processor) {
-    if (!bundled().has(JNI)) {
-      throw new IllegalStateException("this installation has no JNI library for DJL");
-    }
-    libtorch.load();
+  private static void startDjlOnLinks(Libtorch libtorch) {
     try {
       Libtorch links = new Libtorch(Files.createTempDirectory("zdoctor"));
       try {
         Files.createSymbolicLink(links.file("torch"), libtorch.file("torch"));
         Files.createSymbolicLink(links.file(JNI), bundled().file(JNI));
-        return start(links.folder(), processor, libtorch.version());
+        startDjl(links.folder());
       } finally {
         for (Path link : List.of(links.file("torch"), links.file(JNI), links.folder())) {
           Files.deleteIfExists(link);
@@ -60,25 +119,8 @@ final class TorchLoader {
     }
   }
 
-  private static Operations start(Path folder, Processor processor, String version) {
-    DjlSettings.objection(System.getenv())
-        .ifPresent(
-            objection -> {
-              throw new IllegalStateException(objection);
-            });
-    DjlSettings.apply(folder);
-    if (!Utils.isOfflineMode()) {
-      throw new IllegalStateException("DJL is not in offline mode");
-    }
-    Operations operations = new TorchOperations(processor, version, processor.cuda());
-    if (operations
-            .scan(
-                DType.F32,
-                ByteBuffer.allocateDirect(Float.BYTES).order(LITTLE_ENDIAN).putFloat(0, -1e5f))
-            .largest()
-        != 1e5) {
-      throw new IllegalStateException("a trial on one element gave a wrong result");
-    }
-    return operations;
+  private static void startDjl(Path folder) {
+    DjlSettings.useLibtorchIn(folder);
+    Engine.getEngine("PyTorch");
   }
 }

@@ -26,6 +26,6 @@ public record LowRankUpdate(
 
   @Override
   public void fill(Tensor self, long first, ByteBuffer target, StorageReader reader) {
-    reader.compute(this, first, target);
+    throw new IllegalStateException(self.name() + " is computed by the engine, and cannot be read");
   }
 }

@@ -18,34 +18,36 @@ public sealed interface Recipe
    */
   void fill(Tensor self, long first, ByteBuffer target, StorageReader reader);
 
-  /** How many elements from {@code first} on come from the same rank, at most. */
-  default long sliceFrom(long first) {
-    return Long.MAX_VALUE;
-  }
-
   /**
    * Split evenly over ranks, as ZeRO-3 does: each rank's flat partition holds {@code share}
    * elements at {@code offset}. What lies past the tensor's end is padding, and is never read as
    * data.
    */
   record Partitioned(List<Tensor> partitions, long offset, long share) implements Recipe {
-    @Override
-    public long sliceFrom(long first) {
-      return share - first % share;
+
+    /** Takes a rank's part of a run, and the number of elements before it in the run. */
+    public interface SliceAction {
+      void accept(Tensor partition, long start, int count, int done);
+    }
+
+    public void forEachSlice(long first, int count, SliceAction action) {
+      for (int done = 0; done < count; ) {
+        long within = (first + done) % share;
+        int elements = (int) Math.min(count - done, share - within);
+        action.accept(
+            partitions.get((int) ((first + done) / share)), offset + within, elements, done);
+        done += elements;
+      }
     }
 
     @Override
     public void fill(Tensor self, long first, ByteBuffer target, StorageReader reader) {
       int width = self.dtype().bytes();
-      for (int filled = 0; filled < target.limit(); ) {
-        long element = first + filled / width;
-        long within = element % share;
-        int bytes = (int) Math.min(target.limit() - filled, (share - within) * width);
-        partitions
-            .get((int) (element / share))
-            .fill(offset + within, target.slice(filled, bytes), reader);
-        filled += bytes;
-      }
+      forEachSlice(
+          first,
+          target.limit() / width,
+          (partition, start, count, done) ->
+              partition.fill(start, target.slice(done * width, count * width), reader));
     }
   }
 

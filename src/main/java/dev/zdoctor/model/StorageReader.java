@@ -9,9 +9,4 @@ public interface StorageReader {
 
   /** Reads one of many scattered pieces. The storage is verified in a pass of its own. */
   void readScattered(Storage storage, long position, ByteBuffer target);
-
-  /** Computes a merged weight. Only a reader with an engine can. */
-  default void compute(LowRankUpdate update, long first, ByteBuffer target) {
-    throw new UnsupportedOperationException("this reader has no engine");
-  }
 }

@@ -1,67 +1,177 @@
 package dev.zdoctor.stream;
 
+import dev.zdoctor.engine.Batch;
+import dev.zdoctor.engine.Operand;
 import dev.zdoctor.engine.Operations;
-import dev.zdoctor.model.DType;
 import dev.zdoctor.model.StorageReader;
-import dev.zdoctor.model.Tensor;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.Stream;
 
-/** Compares the same element range of two tensors, after rounding to the narrower dtype. */
-record BlockComparer(StorageReader reader, Operations operations) {
+/**
+ * Compares pairs of tensors, which lie end to end and are taken a block at a time. Tensors of two
+ * dtypes are also compared after rounding to the narrower.
+ */
+final class BlockComparer {
+  /** The exact distance, and that after rounding either side. */
+  private static final int MOST_DISTANCES = 3;
 
-  /** How many elements of either tensor, or of the dtype that holds both, fit in a block. */
-  static int step(Tensor left, Tensor right, int blockBytes) {
-    return blockBytes
-        / Math.max(Float.BYTES, Math.max(left.dtype().bytes(), right.dtype().bytes()));
+  private final StorageReader reader;
+  private final Operations operations;
+  private final Operands operands;
+  private final List<Streamer.Pair> pairs;
+  private final long[] starts;
+  private final Difference[] differences;
+
+  /** A run of one pair's elements. */
+  private record Run(int index, Operand left, Operand right) {
+
+    /** Neither of bf16 and fp16 holds the other, so either may be the rounded one. */
+    List<Operations.Pair> roundings() {
+      return Stream.of(new Operations.Pair(left, right), new Operations.Pair(right, left))
+          .filter(pair -> !pair.right().dtype().holds(pair.left().dtype()))
+          .map(
+              pair ->
+                  new Operations.Pair(
+                      new Operand.Cast(pair.left(), pair.right().dtype()), pair.right()))
+          .toList();
+    }
   }
 
-  Difference compare(Tensor left, Tensor right, long first, int count, Workers.Buffers buffers) {
-    if (left.dtype() != right.dtype() && right.dtype().holds(left.dtype())) {
-      return compare(right, left, first, count, buffers);
+  BlockComparer(
+      StorageReader reader, Operations operations, Operands operands, List<Streamer.Pair> pairs) {
+    this.reader = reader;
+    this.operations = operations;
+    this.operands = operands;
+    this.pairs = pairs;
+    starts = new long[pairs.size() + 1];
+    for (int index = 0; index < pairs.size(); index++) {
+      starts[index + 1] = starts[index] + pairs.get(index).left().elements() * width(index);
     }
-    DType wide = left.dtype();
-    DType narrow = right.dtype();
-    ByteBuffer wideValues = buffers.block(0, count * wide.bytes());
-    ByteBuffer narrowValues = buffers.block(1, count * narrow.bytes());
-    left.fill(first, wideValues, reader);
-    right.fill(first, narrowValues, reader);
-    if (wide == narrow && wideValues.equals(narrowValues)) {
-      return Difference.NONE;
-    }
-    if (!wide.floating() || !narrow.floating()) {
-      return new Difference(Difference.Degree.DIFFERENT, Double.NaN);
-    }
-    // Neither of bf16 and fp16 holds the other, so either may be the rounded one.
-    boolean rounded =
-        wide != narrow
-            && (roundsTo(wide, wideValues, narrow, narrowValues, buffers)
-                || (!wide.holds(narrow)
-                    && roundsTo(narrow, narrowValues, wide, wideValues, buffers)));
-    DType common = wide.holds(narrow) ? wide : DType.F32;
-    ByteBuffer one = cast(wide, wideValues, common, buffers, 2);
-    ByteBuffer other = cast(narrow, narrowValues, common, buffers, 3);
-    if (rounded) {
-      return one.equals(other)
-          ? Difference.NONE
-          : new Difference(Difference.Degree.EQUAL_AFTER_ROUNDING, 0);
-    }
-    double largest = operations.largestDifference(common, one, other);
-    return largest == 0 ? Difference.NONE : new Difference(Difference.Degree.DIFFERENT, largest);
+    differences = new Difference[pairs.size()];
+    Arrays.fill(differences, Difference.NONE);
   }
 
-  private boolean roundsTo(
-      DType from, ByteBuffer values, DType to, ByteBuffer expected, Workers.Buffers buffers) {
-    ByteBuffer rounded = cast(from, values, to, buffers, 2);
-    return rounded.equals(expected) || operations.largestDifference(to, rounded, expected) == 0;
+  long length() {
+    return starts[pairs.size()];
   }
 
-  private ByteBuffer cast(
-      DType from, ByteBuffer values, DType to, Workers.Buffers buffers, int block) {
-    if (from == to) {
-      return values;
+  synchronized List<Difference> differences() {
+    return List.of(differences);
+  }
+
+  void compare(long start, int length, Workers.Buffers buffers) {
+    Stage stage = buffers.stage();
+    stage.clear();
+    List<Run> runs = new ArrayList<>();
+    int index = Math.max(0, Math.abs(Arrays.binarySearch(starts, start) + 1) - 1);
+    for (index -= starts[index] > start ? 1 : 0;
+        index < pairs.size() && starts[index] < start + length;
+        index++) {
+      Streamer.Pair pair = pairs.get(index);
+      long first = elementsBefore(start, index);
+      int count = (int) (elementsBefore(start + length, index) - first);
+      if (count > 0) {
+        runs.add(
+            new Run(
+                index,
+                operands.add(pair.left(), first, count, stage, reader),
+                operands.add(pair.right(), first, count, stage, reader)));
+      }
+      if (runs.size() == Operations.MOST_ITEMS / MOST_DISTANCES) {
+        compare(stage.finish(reader), runs, buffers.chunk().clear());
+        runs.clear();
+      }
     }
-    ByteBuffer target = buffers.block(block, values.limit() / from.bytes() * to.bytes());
-    operations.cast(from, values, to, target);
-    return target;
+    compare(stage.finish(reader), runs, buffers.chunk().clear());
+  }
+
+  private void compare(Batch batch, List<Run> runs, ByteBuffer scratch) {
+    List<Run> open = runs.stream().filter(run -> !settledByBytes(batch, run, scratch)).toList();
+    if (open.isEmpty()) {
+      return;
+    }
+    List<Operations.Pair> asked = new ArrayList<>();
+    for (Run run : open) {
+      asked.add(new Operations.Pair(run.left(), run.right()));
+      asked.addAll(run.roundings());
+    }
+    Iterator<Double> distances = operations.distances(batch, asked).iterator();
+    for (Run run : open) {
+      double exact = distances.next();
+      boolean rounds = false;
+      for (int rounding = run.roundings().size(); rounding > 0; rounding--) {
+        rounds |= distances.next() == 0;
+      }
+      if (exact != 0) {
+        // A value that became infinite was lost, not rounded.
+        note(
+            run,
+            rounds && Double.isFinite(exact)
+                ? new Difference(Difference.Degree.EQUAL_AFTER_ROUNDING, 0)
+                : new Difference(Difference.Degree.DIFFERENT, exact));
+      }
+    }
+  }
+
+  /** Only bytes can tell for dtypes that are not floating, and on the host they tell quickest. */
+  private boolean settledByBytes(Batch batch, Run run, ByteBuffer scratch) {
+    if (!run.left().dtype().floating() || !run.right().dtype().floating()) {
+      if (run.left().dtype() != run.right().dtype()
+          || !becomes(run.left(), run.right(), batch, scratch)) {
+        note(run, new Difference(Difference.Degree.DIFFERENT, Double.NaN));
+      }
+      return true;
+    }
+    if (operations.hasOwnMemory()) {
+      return false;
+    }
+    boolean leftIsWide = run.left().dtype().holds(run.right().dtype());
+    Operand wide = leftIsWide ? run.left() : run.right();
+    Operand narrow = leftIsWide ? run.right() : run.left();
+    // Once a pair is known not to be identical, it is enough that the rest rounds alike.
+    return isIdenticalSoFar(run)
+        ? wide.dtype().holds(narrow.dtype()) && becomes(narrow, wide, batch, scratch)
+        : becomes(wide, narrow, batch, scratch);
+  }
+
+  /** Whether the values, cast with no overflow, have the other's bytes. */
+  private boolean becomes(Operand values, Operand other, Batch batch, ByteBuffer scratch) {
+    if (!(values instanceof Operand.Read from && other instanceof Operand.Read to)) {
+      return false;
+    }
+    ByteBuffer expected = batch.joined(to);
+    if (from.dtype() == to.dtype()) {
+      return batch.joined(from).equals(expected);
+    }
+    return expected.limit() <= scratch.limit()
+        && !operations
+            .convert(batch, List.of(new Operations.Conversion(from, to.dtype(), 0)), scratch)
+            .get(0)
+            .overflows(to.dtype())
+        && scratch.slice(0, expected.limit()).equals(expected);
+  }
+
+  private synchronized boolean isIdenticalSoFar(Run run) {
+    return differences[run.index()].degree() == Difference.Degree.IDENTICAL;
+  }
+
+  private synchronized void note(Run run, Difference difference) {
+    differences[run.index()] = differences[run.index()].plus(difference);
+  }
+
+  private long elementsBefore(long position, int index) {
+    long bytes = Math.min(Math.max(position, starts[index]), starts[index + 1]) - starts[index];
+    return (bytes + width(index) - 1) / width(index);
+  }
+
+  /** What an element of the pair takes while it is compared. */
+  private int width(int index) {
+    Streamer.Pair pair = pairs.get(index);
+    return Math.max(
+        Float.BYTES, Math.max(pair.left().dtype().bytes(), pair.right().dtype().bytes()));
   }
 }

@@ -1,9 +1,11 @@
 package dev.zdoctor.stream;
 
+import dev.zdoctor.engine.Batch;
+import dev.zdoctor.engine.Operand;
 import dev.zdoctor.engine.Operations;
 import dev.zdoctor.engine.Scan;
 import dev.zdoctor.format.FileImage;
-import dev.zdoctor.model.Output;
+import dev.zdoctor.model.DType;
 import dev.zdoctor.model.StorageReader;
 import dev.zdoctor.model.Tensor;
 import java.nio.ByteBuffer;
@@ -11,17 +13,20 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 
-/** Fills chunks of a file image: reads, scans and casts each tensor's part of them. */
+/** Fills chunks of a file image, and has the engine join, merge, scan and cast their tensors. */
 final class ChunkFiller {
   private final StorageReader reader;
   private final Operations operations;
+  private final Operands operands;
   private final int blockBytes;
   private final Map<String, Scan> scans = new ConcurrentHashMap<>();
 
-  ChunkFiller(StorageReader reader, Operations operations, Tuning tuning) {
+  ChunkFiller(StorageReader reader, Operations operations, Operands operands, Tuning tuning) {
     this.reader = reader;
     this.operations = operations;
+    this.operands = operands;
     this.blockBytes = tuning.blockBytes();
   }
 
@@ -31,53 +36,121 @@ final class ChunkFiller {
   }
 
   ByteBuffer fill(FileImage image, long start, int length, Workers.Buffers buffers) {
-    ByteBuffer chunk = buffers.chunk().clear().limit(length);
-    int filled = 0;
-    for (FileImage.Extent extent : image.within(start, start + length)) {
-      int from = (int) (Math.max(extent.offset(), start) - start);
-      int to = (int) Math.min(extent.end() - start, length);
-      long skipped = start + from - extent.offset();
-      chunk.put(filled, new byte[from - filled]);
-      if (extent instanceof FileImage.Data data) {
-        fill(
-            data.output(),
-            skipped / data.output().dtype().bytes(),
-            chunk.slice(from, to - from),
-            buffers);
-      } else {
-        chunk.put(from, ((FileImage.Literal) extent).bytes(), (int) skipped, to - from);
-      }
-      filled = to;
-    }
-    return chunk.put(filled, new byte[length - filled]);
+    return new Chunk(image, start, length, buffers, true).fill();
   }
 
-  private void fill(Output output, long first, ByteBuffer target, Workers.Buffers buffers) {
-    Tensor tensor = output.tensor();
-    int width = output.dtype().bytes();
-    int total = target.limit() / width;
-    int step = blockBytes / tensor.dtype().bytes();
-    boolean casts = tensor.dtype() != output.dtype();
-    for (int done = 0; done < total; done += step) {
-      int count = Math.min(step, total - done);
-      ByteBuffer place = target.slice(done * width, count * width);
-      ByteBuffer values = casts ? buffers.block(0, count * tensor.dtype().bytes()) : place;
-      tensor.fill(first + done, values, reader);
-      if (tensor.dtype().floating()) {
-        scans.merge(
-            tensor.name(),
-            operations.convert(
-                tensor.dtype(), values, slices(tensor, first + done, count), output.dtype(), place),
-            Scan::plus);
-      }
-    }
+  /** Reads the same values, and keeps none. */
+  void scan(FileImage image, long start, int length, Workers.Buffers buffers) {
+    new Chunk(image, start, length, buffers, false).fill();
   }
 
-  private static List<Integer> slices(Tensor tensor, long first, int count) {
-    List<Integer> slices = new ArrayList<>();
-    for (int done = 0; done < count; done += slices.get(slices.size() - 1)) {
-      slices.add((int) Math.min(count - done, tensor.recipe().sliceFrom(first + done)));
+  /** One chunk's work, in batches of about a block. */
+  private final class Chunk {
+    private final List<FileImage.Extent> extents;
+    private final long start;
+    private final int length;
+    private final ByteBuffer bytes;
+    private final Stage stage;
+    private final boolean writes;
+    private final List<Operations.Conversion> conversions = new ArrayList<>();
+    private final List<String> names = new ArrayList<>();
+    private int batchBytes;
+
+    Chunk(FileImage image, long start, int length, Workers.Buffers buffers, boolean writes) {
+      this.extents = image.within(start, start + length);
+      this.start = start;
+      this.length = length;
+      this.bytes = buffers.chunk().clear();
+      this.stage = buffers.stage();
+      this.writes = writes;
+      stage.clear();
     }
-    return slices;
+
+    /** The engine goes first, since its download covers what lies between its tensors. */
+    ByteBuffer fill() {
+      for (FileImage.Extent extent : extents) {
+        if (extent instanceof FileImage.Data data && data.output().tensor().dtype().floating()) {
+          compute(data);
+        }
+      }
+      finishBatch();
+      int filled = 0;
+      for (FileImage.Extent extent : extents) {
+        int from = from(extent);
+        bytes.put(filled, new byte[from - filled]);
+        filled = to(extent);
+        if (extent instanceof FileImage.Literal literal) {
+          bytes.put(from, literal.bytes(), (int) (start + from - extent.offset()), filled - from);
+        } else if (extent instanceof FileImage.Data data
+            && !data.output().tensor().dtype().floating()) {
+          data.output()
+              .tensor()
+              .fill(element(data, from), bytes.slice(from, filled - from), reader);
+        }
+      }
+      return bytes.put(filled, new byte[length - filled]).limit(length);
+    }
+
+    private void compute(FileImage.Data data) {
+      Tensor tensor = data.output().tensor();
+      DType to = data.output().dtype();
+      boolean inPlace =
+          writes && !operations.hasOwnMemory() && to == tensor.dtype() && Operands.isStored(tensor);
+      int width = Math.max(Float.BYTES, tensor.dtype().bytes());
+      for (int at = from(data), count; at < to(data); at += count * to.bytes()) {
+        count =
+            Math.min((to(data) - at) / to.bytes(), Math.max(1, (blockBytes - batchBytes) / width));
+        if (inPlace) {
+          ByteBuffer place = bytes.slice(at, count * to.bytes());
+          tensor.fill(element(data, at), place, reader);
+          note(
+              tensor.name(),
+              operations.scan(Batch.of(place), List.of(Operand.Read.allOf(to, place))).get(0));
+          continue;
+        }
+        conversions.add(
+            new Operations.Conversion(
+                operands.add(tensor, element(data, at), count, stage, reader), to, at));
+        names.add(tensor.name());
+        batchBytes += count * width;
+        if (Math.max(batchBytes + Double.BYTES, stage.length()) > blockBytes
+            || names.size() == Operations.MOST_ITEMS
+            || !operations.hasOwnMemory()) {
+          finishBatch();
+        }
+      }
+    }
+
+    private void finishBatch() {
+      if (names.isEmpty()) {
+        return;
+      }
+      Batch batch = stage.finish(reader);
+      List<Scan> found =
+          writes
+              ? operations.convert(batch, conversions, bytes)
+              : operations.scan(
+                  batch, conversions.stream().map(Operations.Conversion::values).toList());
+      IntStream.range(0, names.size()).forEach(index -> note(names.get(index), found.get(index)));
+      conversions.clear();
+      names.clear();
+      batchBytes = 0;
+    }
+
+    private void note(String name, Scan scan) {
+      scans.merge(name, scan, Scan::plus);
+    }
+
+    private int from(FileImage.Extent extent) {
+      return (int) (Math.max(extent.offset(), start) - start);
+    }
+
+    private int to(FileImage.Extent extent) {
+      return (int) Math.min(extent.end() - start, length);
+    }
+
+    private long element(FileImage.Data data, int at) {
+      return (start + at - data.offset()) / data.output().dtype().bytes();
+    }
   }
 }

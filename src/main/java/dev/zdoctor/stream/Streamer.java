@@ -11,7 +11,6 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 
 /**
@@ -20,7 +19,7 @@ import java.util.stream.IntStream;
  */
 public final class Streamer implements AutoCloseable {
   private final OpenFiles files = new OpenFiles();
-  private final Merger.Shared merger;
+  private final Operands operands;
   private final VerifyingReader reader;
   private final Operations operations;
   private final Tuning tuning;
@@ -31,12 +30,12 @@ public final class Streamer implements AutoCloseable {
   public record Pair(Tensor left, Tensor right) {}
 
   public Streamer(Operations operations, Tuning tuning, Progress progress) {
-    this.merger = new Merger.Shared(operations);
-    this.reader = new VerifyingReader(files, merger);
+    this.operands = new Operands(operations);
+    this.reader = new VerifyingReader(files);
     this.operations = operations;
     this.tuning = tuning;
     this.progress = progress;
-    this.workers = new Workers(tuning);
+    this.workers = new Workers(tuning, operations.hasOwnMemory());
   }
 
   /**
@@ -52,8 +51,8 @@ public final class Streamer implements AutoCloseable {
   }
 
   private Workers.Job writing(Destination destination) {
-    VerifyingReader own = new VerifyingReader(files, merger);
-    ChunkFiller filler = new ChunkFiller(own, operations, tuning);
+    VerifyingReader own = new VerifyingReader(files);
+    ChunkFiller filler = new ChunkFiller(own, operations, operands, tuning);
     return new Workers.Job(
         destination.image().length(),
         tuning.chunkBytes(),
@@ -70,7 +69,7 @@ public final class Streamer implements AutoCloseable {
 
   /** Returns the scans of the floating tensors, by name. */
   public Map<String, Scan> scan(List<Tensor> tensors) {
-    ChunkFiller filler = new ChunkFiller(reader, operations, tuning);
+    ChunkFiller filler = new ChunkFiller(reader, operations, operands, tuning);
     FileImage image =
         FileImage.packed(
             new byte[0], FileImage.widestFirst(tensors.stream().map(Output::unchanged).toList()));
@@ -80,7 +79,7 @@ public final class Streamer implements AutoCloseable {
             new Workers.Job(
                 image.length(),
                 tuning.chunkBytes(),
-                (start, length, buffers) -> filler.fill(image, start, length, buffers))));
+                (start, length, buffers) -> filler.scan(image, start, length, buffers))));
     return filler.scans();
   }
 
@@ -95,29 +94,13 @@ public final class Streamer implements AutoCloseable {
 
   /** Returns a difference for each pair, in order. */
   public List<Difference> compare(List<Pair> pairs) {
-    BlockComparer comparer = new BlockComparer(reader, operations);
-    List<AtomicReference<Difference>> results = new ArrayList<>();
-    List<Workers.Job> jobs = new ArrayList<>();
-    for (Pair pair : pairs) {
-      AtomicReference<Difference> result = new AtomicReference<>(Difference.NONE);
-      long width = pair.left().dtype().bytes();
-      results.add(result);
-      jobs.add(
-          new Workers.Job(
-              pair.left().bytes(),
-              width * BlockComparer.step(pair.left(), pair.right(), tuning.blockBytes()),
-              (start, length, buffers) ->
-                  result.accumulateAndGet(
-                      comparer.compare(
-                          pair.left(),
-                          pair.right(),
-                          start / width,
-                          (int) (length / width),
-                          buffers),
-                      Difference::plus)));
-    }
-    run("Comparing", jobs);
-    return results.stream().map(AtomicReference::get).toList();
+    BlockComparer comparer = new BlockComparer(reader, operations, operands, pairs);
+    run(
+        "Comparing",
+        pairs.isEmpty()
+            ? List.of()
+            : List.of(new Workers.Job(comparer.length(), tuning.blockBytes(), comparer::compare)));
+    return comparer.differences();
   }
 
   /**

@@ -4,15 +4,18 @@ package dev.zdoctor.stream;
  * How work is cut up.
  *
  * @param chunkBytes the size of a write, a multiple of {@link Sink#ALIGNMENT}
- * @param blockBytes the size of a read, small enough that the checksum and the scan find it in the
- *     cache
+ * @param blockBytes the size of a batch for the engine, in fp32. On the CPU it is small enough that
+ *     the checksum and the scan find it in the cache
  */
 public record Tuning(int threads, int chunkBytes, int blockBytes) {
   public static final int MOST_THREADS = 256;
   private static final int CHUNK_BYTES = 4 << 20;
   private static final int BLOCK_BYTES = 512 << 10;
+  private static final int GPU_BYTES = 16 << 20;
+  private static final int BLOCKS_A_THREAD = 4;
   private static final int FEWEST_BY_DEFAULT = 4;
   private static final int MOST_BY_DEFAULT = 32;
+  private static final int MOST_FOR_GPU = 6;
 
   /** Both figures follow a container's limits. */
   public static Tuning forThisMachine() {
@@ -24,7 +27,8 @@ public record Tuning(int threads, int chunkBytes, int blockBytes) {
    * most half of what Java may use.
    */
   static Tuning forMachine(int cores, long memory) {
-    long affordable = Math.max(1, memory / 2 / (CHUNK_BYTES + (long) Workers.BLOCKS * BLOCK_BYTES));
+    long affordable =
+        Math.max(1, memory / 2 / (CHUNK_BYTES + (long) BLOCKS_A_THREAD * BLOCK_BYTES));
     return withThreads(
         (int)
             Math.min(
@@ -35,8 +39,12 @@ public record Tuning(int threads, int chunkBytes, int blockBytes) {
     return new Tuning(threads, CHUNK_BYTES, BLOCK_BYTES);
   }
 
-  /** Each transfer to a GPU has a fixed cost, and the host's cache does not help. */
-  public Tuning forGpu() {
-    return new Tuning(threads, chunkBytes, chunkBytes);
+  /**
+   * Each transfer to a GPU has a fixed cost, and the host's cache does not help. A few threads keep
+   * it fed, and each has large buffers.
+   */
+  public Tuning forGpu(boolean keepThreads) {
+    return new Tuning(
+        keepThreads ? threads : Math.min(threads, MOST_FOR_GPU), GPU_BYTES, GPU_BYTES);
   }
 }

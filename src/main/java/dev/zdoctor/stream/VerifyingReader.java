@@ -1,7 +1,6 @@
 package dev.zdoctor.stream;
 
 import dev.zdoctor.model.Checksum;
-import dev.zdoctor.model.LowRankUpdate;
 import dev.zdoctor.model.Pieces;
 import dev.zdoctor.model.Storage;
 import dev.zdoctor.model.StorageReader;
@@ -17,16 +16,9 @@ import java.util.concurrent.ConcurrentHashMap;
 final class VerifyingReader implements StorageReader {
   private final OpenFiles files;
   private final Map<Storage, Pieces> seen = new ConcurrentHashMap<>();
-  private final Merger.Shared merger;
 
-  VerifyingReader(OpenFiles files, Merger.Shared merger) {
+  VerifyingReader(OpenFiles files) {
     this.files = files;
-    this.merger = merger;
-  }
-
-  @Override
-  public void compute(LowRankUpdate update, long first, ByteBuffer target) {
-    merger.through(this).fill(update, first, target);
   }
 
   @Override

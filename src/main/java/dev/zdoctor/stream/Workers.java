@@ -1,13 +1,13 @@
 package dev.zdoctor.stream;
 
+import dev.zdoctor.engine.Operations;
 import dev.zdoctor.format.Sink;
 import dev.zdoctor.model.Parallel;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A fixed set of threads, each with buffers that it reuses. */
@@ -15,25 +15,12 @@ final class Workers {
   /** A chunk on huge pages reaches the disk as one request, not as a thousand scattered pages. */
   private static final int HUGE_PAGE = 2 << 20;
 
-  static final int BLOCKS = 4;
+  private static final int LARGEST_SLAB = 1 << 30;
 
   private final List<Buffers> buffers;
 
-  /** One thread's memory: a chunk, and blocks to read and convert in. */
-  record Buffers(ByteBuffer chunk, List<ByteBuffer> blocks) {
-
-    static Buffers around(ByteBuffer chunk, Tuning tuning) {
-      return new Buffers(
-          chunk,
-          Stream.generate(() -> ByteBuffer.allocateDirect(tuning.blockBytes()))
-              .limit(BLOCKS)
-              .toList());
-    }
-
-    ByteBuffer block(int index, int bytes) {
-      return blocks.get(index).slice(0, bytes);
-    }
-  }
+  /** One thread's memory: a chunk to write, and the batches that it is made from. */
+  record Buffers(ByteBuffer chunk, Stage stage) {}
 
   /** Work on a range, which is cut into steps that threads take in order. */
   record Job(long length, long step, Step action) {}
@@ -42,16 +29,20 @@ final class Workers {
     void run(long start, int length, Buffers buffers);
   }
 
-  Workers(Tuning tuning) {
-    int size = tuning.chunkBytes();
+  /** Takes whether the engine has its own memory, and so downloads more than a chunk. */
+  Workers(Tuning tuning, boolean forDevice) {
+    int size =
+        tuning.chunkBytes() + (forDevice ? Math.max(Sink.ALIGNMENT, Operations.SPARE_BYTES) : 0);
     int alignment = size >= HUGE_PAGE ? HUGE_PAGE : Sink.ALIGNMENT;
-    ByteBuffer slab =
-        ByteBuffer.allocateDirect(Math.multiplyExact(tuning.threads(), size) + alignment);
-    int start = (alignment - slab.alignmentOffset(0, alignment)) % alignment;
-    buffers =
-        IntStream.range(0, tuning.threads())
-            .mapToObj(thread -> Buffers.around(slab.slice(start + thread * size, size), tuning))
-            .toList();
+    buffers = new ArrayList<>();
+    while (buffers.size() < tuning.threads()) {
+      int chunks = Math.min(tuning.threads() - buffers.size(), Math.max(1, LARGEST_SLAB / size));
+      ByteBuffer slab = ByteBuffer.allocateDirect(chunks * size + alignment);
+      int start = (alignment - slab.alignmentOffset(0, alignment)) % alignment;
+      for (int chunk = 0; chunk < chunks; chunk++) {
+        buffers.add(new Buffers(slab.slice(start + chunk * size, size), new Stage(forDevice)));
+      }
+    }
   }
 
   /** Returns when every thread has stopped. The first failure stops the others, and is thrown. */

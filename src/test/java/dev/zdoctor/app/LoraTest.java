@@ -4,8 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.zdoctor.architecture.AdapterConfig;
 import dev.zdoctor.check.Subject;
-import dev.zdoctor.engine.Engines;
-import dev.zdoctor.engine.JavaOperations;
 import dev.zdoctor.engine.Operations;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.OutputFormats;
@@ -25,6 +23,7 @@ import dev.zdoctor.stream.Destination;
 import dev.zdoctor.stream.Progress;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.stream.Tuning;
+import dev.zdoctor.support.EveryEngine;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.TorchSave;
@@ -136,7 +135,15 @@ class LoraTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"dora, 24", "dora, 104", "conv1d-dora, 40", "patterns, 8", "biases, 56"})
+  @CsvSource({
+    "dora, 24",
+    "dora, 104",
+    "conv1d-dora, 40",
+    "patterns, 8",
+    "biases, 56",
+    "conv1d-dora, 65536",
+    "dora, 65536"
+  })
   void blocksThatCutRowsMergeAlikeOnTheEngineAndItsTwin(String name, int blockBytes) {
     Path sample = cases.resolve(name);
     Checkpoint checkpoint = Checkpoint.at(sample.resolve("ckpt"), Selection.DEFAULT);
@@ -145,8 +152,7 @@ class LoraTest {
             .of(Subject.of(checkpoint), checkpoint.main(), DType.F32, Report.on(folder))
             .orElseThrow();
     OutputFormat format = OutputFormats.DEFAULT;
-    for (Operations operations :
-        List.of(new JavaOperations(), Engines.startBundled().operations())) {
+    for (Operations operations : EveryEngine.all()) {
       Path file = folder.resolve(operations.getClass().getSimpleName() + ".safetensors");
       try (Streamer streamer =
           new Streamer(operations, new Tuning(2, Sink.ALIGNMENT, blockBytes), Progress.NONE)) {

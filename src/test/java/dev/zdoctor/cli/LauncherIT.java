@@ -69,6 +69,37 @@ class LauncherIT {
   }
 
   @Test
+  void aNamedLibtorchIsTestedAndUsedAndLeavesNothingBehind() throws Exception {
+    Path torch = Files.createDirectories(folder.resolve("env/lib/python3.12/site-packages/torch"));
+    Files.createSymbolicLink(torch.resolve("lib"), Path.of("target/libtorch").toAbsolutePath());
+    Files.writeString(torch.resolve("version.py"), "__version__ = '2.7.1+mine'");
+    Path home = Files.createDirectory(folder.resolve("home"));
+    Zdoctor run =
+        run(
+                Map.of(
+                    "HOME",
+                    home.toString(),
+                    "XDG_CACHE_HOME",
+                    home.toString(),
+                    "ZDOCTOR_JAVA_OPTS",
+                    "-Dzdoctor.asOnGpu=true -Duser.home=" + home + " -Djava.io.tmpdir=" + home),
+                LAUNCHER,
+                "consolidate",
+                Samples.path("z3-llama").toAbsolutePath(),
+                "out",
+                "--dtype=bf16",
+                "--libtorch",
+                "env",
+                "--json")
+            .succeeds();
+    assertThat(run.report().path("engine").asText())
+        .isEqualTo("PyTorch 2.7.1+mine on cpu, as on a GPU");
+    assertThat(home).isEmptyDirectory();
+    assertThat(Safetensors.read(folder.resolve("out")))
+        .isEqualTo(Safetensors.read(Samples.expected("z3-llama-bf16")));
+  }
+
+  @Test
   void withoutLibtorchTheTwinWritesTheSameBytes() throws Exception {
     Zdoctor run =
         run(

@@ -22,7 +22,7 @@ class GpuIT {
   void cudaGivesTheCpusBytes(String dtype, String expected) throws Exception {
     assumeTrue(
         Files.exists(Path.of("/dev/nvidiactl"))
-            && Libtorch.ofActivePython(System.getenv())
+            && TorchSearch.find(null, System.getenv())
                 .filter(torch -> torch.has("torch_cuda"))
                 .isPresent());
     Zdoctor run =

@@ -4,8 +4,8 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.zdoctor.model.DType;
+import dev.zdoctor.support.EveryEngine;
 import java.nio.ByteBuffer;
-import java.nio.FloatBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -36,8 +36,31 @@ class OperationsTest {
 
   private static ByteBuffer cast(Operations operations, DType from, ByteBuffer values, DType to) {
     ByteBuffer target = direct(values.limit() / from.bytes() * to.bytes());
-    operations.cast(from, values, to, target);
-    return target;
+    ByteBuffer output = direct(target.limit() + Operations.SPARE_BYTES);
+    operations.convert(
+        Batch.of(values),
+        List.of(new Operations.Conversion(Operand.Read.allOf(from, values), to, 0)),
+        output);
+    return target.put(0, output, 0, target.limit());
+  }
+
+  private static Scan scan(Operations operations, DType dtype, ByteBuffer values) {
+    return operations.scan(Batch.of(values), List.of(Operand.Read.allOf(dtype, values))).get(0);
+  }
+
+  private static double distance(Operations operations, float[] left, float[] right) {
+    ByteBuffer both = direct(8 * left.length);
+    both.asFloatBuffer().put(left).put(right);
+    List<Operand> sides =
+        IntStream.range(0, 2)
+            .<Operand>mapToObj(
+                side -> new Operand.Read(DType.F32, List.of(new Operand.Piece(side, left.length))))
+            .toList();
+    return operations
+        .distances(
+            new Batch(both, List.of(0, 4 * left.length)),
+            List.of(new Operations.Pair(sides.get(0), sides.get(1))))
+        .get(0);
   }
 
   @Test
@@ -73,12 +96,47 @@ class OperationsTest {
     }
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"F16", "BF16"})
+  void everyHalfGetsTheSameBitsOnEveryEngine(DType from) {
+    for (DType to : List.of(DType.F64, DType.F32, DType.F16, DType.BF16)) {
+      ByteBuffer expected = cast(TWIN, from, everyHalf(), to);
+      EveryEngine.all()
+          .forEach(engine -> assertThat(cast(engine, from, everyHalf(), to)).isEqualTo(expected));
+    }
+  }
+
   @Test
-  void theTwinWidensEveryFloat16AsTheEngineDoes() {
-    assertSameValues(
-        DType.F32,
-        cast(TWIN, DType.F16, everyHalf(), DType.F32),
-        cast(ENGINE, DType.F16, everyHalf(), DType.F32));
+  void aNanKeepsItsSignAndPayloadInFloat16AndNeitherInBfloat16() {
+    ByteBuffer values = direct(4 * 40);
+    IntStream.range(0, 40)
+        .forEach(index -> values.putInt(4 * index, index % 2 == 0 ? 0xffc00000 : 0x7f812345));
+    for (Operations engine : EveryEngine.all()) {
+      ByteBuffer halves = cast(engine, DType.F32, values, DType.F16);
+      ByteBuffer brains = cast(engine, DType.F32, values, DType.BF16);
+      for (int pair = 0; pair < 20; pair++) {
+        assertThat(List.of(halves.getInt(4 * pair), brains.getInt(4 * pair)))
+            .containsExactly(0x7e09fe00, 0x7fc07fc0);
+      }
+      assertThat(cast(engine, DType.F32, values, DType.F32)).isEqualTo(values);
+    }
+  }
+
+  @Test
+  void aDistanceKnowsNanAndInfinity() {
+    float inf = Float.POSITIVE_INFINITY;
+    for (Operations engine : EveryEngine.all()) {
+      assertThat(
+              distance(
+                  engine, new float[] {Float.NaN, inf, 0, 1}, new float[] {Float.NaN, inf, -0f, 3}))
+          .isEqualTo(2);
+      assertThat(distance(engine, new float[] {Float.NaN, 1}, new float[] {1, 1})).isInfinite();
+      assertThat(distance(engine, new float[] {inf}, new float[] {-inf})).isInfinite();
+      assertThat(distance(engine, new float[] {3e38f}, new float[] {-3e38f}))
+          .isEqualTo(2.0 * 3e38f);
+      assertThat(distance(engine, new float[] {0}, new float[] {Float.MIN_VALUE}))
+          .isEqualTo(Float.MIN_VALUE);
+    }
   }
 
   @Test
@@ -101,6 +159,7 @@ class OperationsTest {
   @EnumSource(names = {"F64", "F32", "F16", "BF16"})
   void theTwinAndTheEngineAgreeOnRandomChunks(DType dtype) {
     Random random = new Random(5);
+    List<Operations> engines = EveryEngine.all();
     for (int trial = 0; trial < 60; trial++) {
       float[] numbers = new float[1 + random.nextInt(trial < 30 ? 9 : 9000)];
       for (int index = 0; index < numbers.length; index++) {
@@ -109,24 +168,27 @@ class OperationsTest {
       }
       ByteBuffer values = cast(TWIN, DType.F32, floats(numbers), dtype);
       ByteBuffer exact = cast(TWIN, dtype, values, DType.F64);
-      assertThat(List.of(ENGINE.scan(dtype, values), TWIN.scan(dtype, values)))
-          .containsOnly(TWIN.scan(DType.F64, exact));
-      for (DType to : List.of(DType.F32, DType.F16)) {
-        assertSameValues(to, cast(TWIN, dtype, values, to), cast(ENGINE, dtype, values, to));
+      for (Operations engine : engines) {
+        assertThat(scan(engine, dtype, values)).isEqualTo(scan(TWIN, DType.F64, exact));
+        for (DType to : List.of(DType.F32, DType.F16, DType.BF16)) {
+          assertThat(cast(engine, dtype, values, to)).isEqualTo(cast(TWIN, dtype, values, to));
+        }
       }
-      ByteBuffer zeros = direct(values.limit());
-      assertThat(ENGINE.largestDifference(dtype, values, zeros))
-          .isEqualTo(TWIN.largestDifference(dtype, values, zeros));
     }
   }
 
   @Test
   void aScanCountsWhatIsNotFinite() {
-    assertThat(
-            ENGINE.scan(DType.F32, floats(1, Float.NaN, -3e5f, Float.NEGATIVE_INFINITY, Float.NaN)))
-        .isEqualTo(new Scan(2, 1, 3e5));
-    assertThat(ENGINE.scan(DType.F32, floats(0, -0f)).allZero()).isTrue();
-    assertThat(ENGINE.scan(DType.F32, floats(0, Float.MIN_VALUE)).allZero()).isFalse();
+    for (Operations engine : EveryEngine.all()) {
+      assertThat(
+              scan(
+                  engine,
+                  DType.F32,
+                  floats(1, Float.NaN, -3e5f, Float.NEGATIVE_INFINITY, Float.NaN)))
+          .isEqualTo(new Scan(2, 1, 3e5));
+      assertThat(scan(engine, DType.F32, floats(0, -0f)).allZero()).isTrue();
+      assertThat(scan(engine, DType.F32, floats(0, Float.MIN_VALUE)).allZero()).isFalse();
+    }
   }
 
   @Test
@@ -142,15 +204,5 @@ class OperationsTest {
     assertThat(DjlSettings.objection(Map.of("DJL_OFFLINE", "true"))).isEmpty();
     assertThat(DjlSettings.objection(Map.of("DJL_OFFLINE", ""))).isPresent();
     assertThat(DjlSettings.objection(Map.of("PYTORCH_VERSION", "2.1.0"))).isPresent();
-  }
-
-  /** Bit for bit, but for the payload of a NaN, which PyTorch's own code paths do not agree on. */
-  private static void assertSameValues(DType dtype, ByteBuffer first, ByteBuffer second) {
-    FloatBuffer one = cast(TWIN, dtype, first, DType.F32).asFloatBuffer();
-    FloatBuffer other = cast(TWIN, dtype, second, DType.F32).asFloatBuffer();
-    assertThat(
-            IntStream.range(0, one.limit())
-                .filter(index -> Float.compare(one.get(index), other.get(index)) != 0))
-        .isEmpty();
   }
 }

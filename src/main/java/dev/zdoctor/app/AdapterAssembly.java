@@ -5,11 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.zdoctor.architecture.AdapterConfig;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.AdapterCheck;
+import dev.zdoctor.check.AdapterPlacement;
 import dev.zdoctor.check.Judgement;
 import dev.zdoctor.check.Peft;
 import dev.zdoctor.check.ShardCheck;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.format.Disk;
+import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
 import dev.zdoctor.model.Fault;
@@ -19,16 +21,17 @@ import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.BaseWeights;
-import dev.zdoctor.plan.LoaderNames;
 import dev.zdoctor.plan.lora.Adapter;
 import dev.zdoctor.plan.lora.AdapterMerge;
 import dev.zdoctor.plan.lora.PeftModel;
+import dev.zdoctor.plan.lora.Rivals;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -42,12 +45,26 @@ record AdapterAssembly(
 
   private static final String LLAVA_SIDE_FILE = "non_lora_trainables.bin";
 
-  boolean extract() {
-    PeftModel model = model(true);
+  boolean extract(@Nullable String wanted, boolean excludeFrozen) {
+    PeftModel all = model(true);
+    PeftModel model = wanted == null ? all : only(all, wanted);
     if (!Assembly.accept(judge(model), report)) {
       return false;
     }
-    model.adapters().forEach(draft::addAdapter);
+    model
+        .adapters()
+        .forEach(
+            (name, tensors) ->
+                draft.addAdapter(
+                    name,
+                    tensors.stream()
+                        .filter(
+                            tensor ->
+                                !excludeFrozen
+                                    || tensor.role() != Tensor.Role.FROZEN
+                                    || tensor.name().contains(".lora_"))
+                        .toList()));
+    noteOthers(all, model);
     if (source.kind() == Source.Kind.ADAPTER) {
       subject
           .checkpoint()
@@ -85,7 +102,8 @@ record AdapterAssembly(
   }
 
   boolean merge(@Nullable String wanted, boolean keepNames) {
-    PeftModel model = model(false);
+    PeftModel all = model(false);
+    PeftModel model = all.adapters().isEmpty() ? all : only(all, wanted);
     Judgement judgement = judge(model);
     // The adapter's sizes are checked below, against the base that it is merged into.
     boolean usable =
@@ -96,7 +114,8 @@ record AdapterAssembly(
       report.shapes(judgement.coverage());
       return false;
     }
-    String name = choose(model, wanted);
+    String name = model.adapters().keySet().iterator().next();
+    noteOthers(all, model);
     AdapterConfig adapterConfig = Peft.config(subject.checkpoint(), name);
     AdapterMerge merge =
         new AdapterMerge(
@@ -104,7 +123,21 @@ record AdapterAssembly(
             adapterConfig,
             subject.config());
     merge.requireMergeable();
+    AdapterPlacement placement =
+        AdapterPlacement.of(
+            merge.adapter(),
+            adapterConfig,
+            base == null ? List.of() : base.tensors(),
+            subject.config());
+    if (report.addAll(placement.findings()).hasError()) {
+      return false;
+    }
     AdapterMerge.Merged merged = merge.into(wholeBase(model, merge));
+    draft.requireEqual(merged.rivals());
+    List<Tensor> tensors =
+        merged.tensors().stream()
+            .map(tensor -> isPartial() ? placement.asInBase(tensor) : tensor)
+            .toList();
     ModelConfig config =
         subject.config() != null && merged.untied() ? subject.config().untied() : subject.config();
     if (merged.untied()) {
@@ -113,16 +146,19 @@ record AdapterAssembly(
               + " tie_word_embeddings is false.");
     }
     Assembly.accept(
-        ShardCheck.judgeModel(
-            subject.withConfig(config), source.completedBy(merged.tensors()), false),
+        ShardCheck.judgeModel(subject.withConfig(config), source.completedBy(tensors), false),
         report);
-    draft.addModel(LoaderNames.apply(merged.tensors(), config, keepNames), config);
+    draft.addModel(draft.named(tensors, config, keepNames), config);
     return true;
+  }
+
+  private boolean isPartial() {
+    return source.frozenExcluded() || source.kind() == Source.Kind.ADAPTER;
   }
 
   private List<Tensor> wholeBase(PeftModel model, AdapterMerge merge) {
     List<Tensor> tensors = merge.withNeeds(model.base());
-    boolean partial = source.frozenExcluded() || source.kind() == Source.Kind.ADAPTER;
+    boolean partial = isPartial();
     if (subject.isQuantized(tensors) || (base != null && subject.isQuantized(base.tensors()))) {
       throw merge.refusal("LoRA on a quantized base");
     }
@@ -169,16 +205,18 @@ record AdapterAssembly(
     if (source.kind() == Source.Kind.SHARDS) {
       return Peft.model(subject.checkpoint(), source, base);
     }
+    // LLaVA's loader takes the side file first, so that the adapter has the last word.
     Map<String, Tensor> tensors = new LinkedHashMap<>();
     Path side = source.location().resolveSibling(LLAVA_SIDE_FILE);
     Stream.concat(
             Disk.exists(side)
                 ? draft.includeSideFile(side, keepSideFile, report).stream()
                 : Stream.empty(),
-            AdapterCheck.underFileNames(source).stream())
+            Rivals.requireNone(AdapterCheck.underFileNames(source)).stream())
         .forEach(tensor -> tensors.put(tensor.name(), tensor));
     return new PeftModel(
-        Map.of(PeftModel.DEFAULT_ADAPTER, List.copyOf(tensors.values())), List.of());
+        Map.of(Peft.nameOf(subject.checkpoint(), source), List.copyOf(tensors.values())),
+        List.of());
   }
 
   private Judgement judge(PeftModel model) {
@@ -187,13 +225,32 @@ record AdapterAssembly(
         : AdapterCheck.judge(subject, source);
   }
 
-  private static String choose(PeftModel model, @Nullable String wanted) {
-    Set<String> names = model.adapters().keySet();
+  private static PeftModel only(PeftModel model, @Nullable String wanted) {
+    String name = choose(model.adapters().keySet(), wanted);
+    return new PeftModel(Map.of(name, requireNonNull(model.adapters().get(name))), model.base());
+  }
+
+  private void noteOthers(PeftModel all, PeftModel written) {
+    Checkpoint checkpoint = subject.checkpoint();
+    Set<String> others = new TreeSet<>(all.adapters().keySet());
+    Peft.allFiles(checkpoint).forEach(rivals -> others.add(Peft.nameOf(checkpoint, rivals.get(0))));
+    others.removeAll(written.adapters().keySet());
+    if (!others.isEmpty()) {
+      draft.note(
+          "The output leaves out "
+              + Words.count(others.size(), "other adapter")
+              + ": "
+              + Words.examples(others)
+              + ". --adapter NAME takes one of them.");
+    }
+  }
+
+  static String choose(Set<String> names, @Nullable String wanted) {
     if (wanted != null ? !names.contains(wanted) : names.size() > 1) {
       throw new Fault(
           Code.BAD_USAGE,
           "The checkpoint's adapters are " + Words.examples(names) + ".",
-          "Say which one to merge with --adapter NAME.");
+          "Say which one to take with --adapter NAME.");
     }
     return wanted != null ? wanted : names.iterator().next();
   }

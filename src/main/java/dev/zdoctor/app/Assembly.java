@@ -9,6 +9,8 @@ import dev.zdoctor.check.ShardCheck;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.check.TieCheck;
 import dev.zdoctor.check.TokenCheck;
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Fault;
@@ -16,9 +18,12 @@ import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
-import dev.zdoctor.plan.LoaderNames;
+import dev.zdoctor.model.Words;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * Decides what to make of a source: its names, dtypes and companion files. It reads no tensor data.
  *
  * @param base the model that training started from
- * @param adapter the adapter to merge, where there are several
+ * @param adapter the adapter to write or merge, where there are several
  */
 public record Assembly(
     boolean keepNames,
@@ -35,6 +40,54 @@ public record Assembly(
     boolean mergeLora,
     @Nullable String adapter) {
   public static final Assembly PLAIN = new Assembly(false, false, null, false, null);
+
+  /** The source that these options mean. Throws a fault if there is none, or more than one. */
+  Source sourceIn(Checkpoint checkpoint) {
+    Source main = checkpoint.main();
+    if (main.kind() == Source.Kind.SHARDS) {
+      return main;
+    }
+    Map<String, Source> files = new TreeMap<>();
+    Peft.allFiles(checkpoint)
+        .forEach(rivals -> files.put(Peft.nameOf(checkpoint, rivals.get(0)), rivals.get(0)));
+    if (files.isEmpty()
+        || (checkpoint.adapter().isPresent()
+            && (adapter == null
+                || (!files.containsKey(adapter)
+                    && Disk.trueName(checkpoint.folder()).equals(adapter))))) {
+      return main;
+    }
+    return requireNonNull(files.get(AdapterAssembly.choose(files.keySet(), adapter)));
+  }
+
+  /** An option takes effect or is refused. */
+  private void requireEffect(Source source, boolean peft) {
+    if (!peft && (mergeLora || adapter != null)) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          source.location() + " holds no LoRA adapter.",
+          "Leave out " + (mergeLora ? "--merge-lora." : "--adapter."));
+    }
+    if (adapter != null && keepNames && !mergeLora) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "--keep-names writes every adapter's tensors as they are, so --adapter cannot choose"
+              + " one.",
+          "Leave out one of the two.");
+    }
+    if (excludeFrozen && mergeLora) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "A merge needs the frozen weights, which --exclude-frozen-parameters leaves out.",
+          "Leave out one of the two.");
+    }
+    if (excludeFrozen && (source.training() == null || !source.training().tellsFrozen())) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          source.location() + " does not record which parameters were frozen.",
+          "Leave out --exclude-frozen-parameters.");
+    }
+  }
 
   /** Empty if the report was given a reason not to write. */
   Optional<Product> of(Subject given, Source source, DType dtype, Report.Builder report) {
@@ -46,20 +99,21 @@ public record Assembly(
     Subject subject = baseModel == null ? given : given.withConfigOf(baseModel);
     Draft draft = new Draft(subject, source, dtype);
     boolean peft = Peft.holdsAdapter(subject.checkpoint(), source);
-    if (mergeLora && !peft) {
-      throw new Fault(
-          Code.BAD_USAGE,
-          source.location() + " holds no LoRA adapter to merge.",
-          "Leave out --merge-lora.");
+    requireEffect(source, peft);
+    if (baseModel != null) {
+      draft.nameAs(baseModel);
     }
+    // An adapter file was chosen by its name already.
+    String wanted = source.kind() == Source.Kind.SHARDS ? adapter : null;
     boolean usable =
         mergeLora
             ? new AdapterAssembly(subject, source, baseModel, draft, report)
-                .merge(adapter, keepNames)
+                .merge(wanted, keepNames)
             : (peft && !keepNames)
-                ? new AdapterAssembly(subject, source, baseModel, draft, report).extract()
+                ? new AdapterAssembly(subject, source, baseModel, draft, report)
+                    .extract(wanted, excludeFrozen)
                 : model(subject, source, baseModel, peft, draft, report);
-    return usable && !report.blocked() ? Optional.of(draft.finish()) : Optional.empty();
+    return usable && !report.blocked() ? Optional.of(draft.finish(report)) : Optional.empty();
   }
 
   private boolean model(
@@ -96,11 +150,26 @@ public record Assembly(
       return false;
     }
     Stream.of(new TokenCheck(), new TieCheck()).forEach(check -> check.run(held, report));
-    draft.addModel(
-        LoaderNames.apply(whole.tensors(), held.config(), keepNames).stream()
+    List<Tensor> named = draft.named(whole.tensors(), held.config(), keepNames);
+    List<Tensor> kept =
+        named.stream()
             .filter(tensor -> !excludeFrozen || tensor.role() != Tensor.Role.FROZEN)
-            .toList(),
-        held.config());
+            .toList();
+    long unwritten =
+        excludeFrozen
+            ? named.stream()
+                .filter(tensor -> tensor.role() == Tensor.Role.FROZEN && !tensor.isPlaceholder())
+                .count()
+            : 0;
+    if (unwritten > 0) {
+      draft.note(
+          "The output lacks "
+              + Words.count(unwritten, "frozen tensor")
+              + " that "
+              + source.name()
+              + " has.");
+    }
+    draft.addModel(kept, held.config());
     return true;
   }
 

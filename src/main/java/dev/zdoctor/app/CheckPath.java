@@ -1,10 +1,14 @@
 package dev.zdoctor.app;
 
 import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Copy;
+import dev.zdoctor.check.CopyProof;
 import dev.zdoctor.check.DeepCheck;
 import dev.zdoctor.check.InferenceCheck;
 import dev.zdoctor.check.LaunchCheck;
+import dev.zdoctor.check.Neighbours;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.layout.Run;
@@ -17,6 +21,7 @@ import dev.zdoctor.stream.Streamer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,13 +44,15 @@ public record CheckPath(
 
   public Result run(Path path) {
     try (Worksite worksite = deep ? host.open() : null) {
+      Neighbours neighbours = new Neighbours();
       List<Path> members = new ArrayList<>();
       Report listing = Guard.report(path, report -> members.addAll(members(path)));
       if (!listing.ok() || members.isEmpty()) {
         return new Result(
-            List.of(listing.ok() ? check(path, false, worksite) : listing), List.of());
+            List.of(listing.ok() ? check(path, false, worksite, neighbours) : listing), List.of());
       }
-      List<Report> reports = members.stream().map(member -> check(member, true, worksite)).toList();
+      List<Report> reports =
+          members.stream().map(member -> check(member, true, worksite, neighbours)).toList();
       return new Result(reports, RunTable.of(Run.in(path), reports));
     }
   }
@@ -59,11 +66,26 @@ public record CheckPath(
     return holdsModel ? Stream.concat(checkpoints.stream(), Stream.of(path)).toList() : checkpoints;
   }
 
-  private Report check(Path path, boolean inRun, @Nullable Worksite worksite) {
-    return Guard.report(path, report -> check(path, inRun, worksite, report));
+  private Report check(
+      Path path, boolean inRun, @Nullable Worksite worksite, Neighbours neighbours) {
+    return Guard.report(
+        path,
+        report -> {
+          if (inRun) {
+            Standing.UNKNOWN.addTo(report);
+          } else {
+            Standing.addTo(report, Copy.UNPROVEN);
+          }
+          check(path, inRun, worksite, neighbours, report);
+        });
   }
 
-  private void check(Path path, boolean inRun, @Nullable Worksite worksite, Report.Builder report) {
+  private void check(
+      Path path,
+      boolean inRun,
+      @Nullable Worksite worksite,
+      Neighbours neighbours,
+      Report.Builder report) {
     Checkpoint checkpoint = Checkpoint.at(path, selection);
     if (inRun && checkpoint.sources().isEmpty()) {
       report.add(
@@ -82,7 +104,10 @@ public record CheckPath(
     }
     Subject subject =
         Subject.of(
-            checkpoint, reference == null ? null : Locate.model(reference, "--reference"), report);
+            checkpoint,
+            reference == null ? null : Locate.model(reference, "--reference"),
+            neighbours,
+            report);
     report.show(Overview.of(checkpoint));
     if (forInference) {
       subject = subject.forInference();
@@ -90,15 +115,22 @@ public record CheckPath(
       new LaunchCheck(launchConfig, host.environment()).run(subject, report);
     }
     Checks.run(subject, report);
+    Copy copy = new CopyProof(subject).fromMetadata();
     if (worksite != null) {
       try (Streamer streamer = worksite.streamer(report)) {
-        new DeepCheck(streamer).run(subject, report);
+        copy = new DeepCheck(subject, streamer, report).run();
       }
     } else {
       report.unchecked("the values and their checksums (add --deep)");
     }
     if (inRun) {
-      Standing.of(subject, report.build()).facts(!report.hasError()).forEach(report::fact);
+      Standing.of(subject, report.build(), copy).addTo(report);
+      report.fact("bytes", Disk.size(checkpoint.folder()));
+    } else {
+      Standing.addTo(report, copy);
+      Optional.ofNullable(report.build().facts().get("copy_in"))
+          .ifPresent(
+              home -> report.conclude("Every weight of the shards has a copy in " + home + "."));
     }
     if (strict) {
       report.reweigh(

@@ -1,6 +1,8 @@
 package dev.zdoctor.app;
 
 import dev.zdoctor.format.Disk;
+import dev.zdoctor.format.Privacy;
+import dev.zdoctor.format.TextFiles;
 import dev.zdoctor.model.Fault;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -19,11 +21,11 @@ sealed interface Companion {
   /** The input that it is made from. */
   Optional<Path> origin();
 
-  /** A file as it is. */
+  /** A file as it is, less a byte-order mark. */
   record Copied(Path file) implements Companion {
     @Override
     public InputStream open() throws IOException {
-      return Files.newInputStream(file);
+      return TextFiles.openPlain(file);
     }
 
     @Override
@@ -43,6 +45,7 @@ sealed interface Companion {
   default void writeTo(Path target) {
     try (InputStream content = open()) {
       Disk.write(target, content);
+      Privacy.of(origin().stream().toList()).applyTo(target);
     } catch (IOException e) {
       throw Fault.io(origin().orElse(target), e);
     }

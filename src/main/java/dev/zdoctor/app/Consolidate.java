@@ -1,7 +1,7 @@
 package dev.zdoctor.app;
 
 import dev.zdoctor.check.Checks;
-import dev.zdoctor.check.Rescue;
+import dev.zdoctor.check.Neighbours;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.format.Leftovers;
@@ -13,23 +13,28 @@ import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Report;
-import dev.zdoctor.model.Shell;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.Part;
+import dev.zdoctor.stream.Streamer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** {@code zdoctor consolidate}: reassembles a checkpoint's weights into a folder that loads. */
+/**
+ * {@code zdoctor consolidate}: reassembles a checkpoint's weights into a folder that loads.
+ *
+ * @param format null for the usual one
+ */
 public record Consolidate(
     Host host,
     Selection selection,
     Assembly assembly,
     DType dtype,
-    OutputFormat format,
+    @Nullable OutputFormat format,
     long maxShardBytes,
     boolean force,
     Part part) {
@@ -47,7 +52,8 @@ public record Consolidate(
   private void consolidate(
       Path path, @Nullable Path out, Worksite worksite, Report.Builder report) {
     Checkpoint checkpoint = Locate.weights(path, selection, report);
-    Source source = checkpoint.main();
+    Source source = assembly.sourceIn(checkpoint);
+    Locate.requireShardsFor(selection, source);
     Subject subject = Subject.of(checkpoint, null, report);
     report.show(Overview.of(checkpoint));
     Product product = assembly.of(subject, source, dtype, report).orElse(null);
@@ -82,8 +88,10 @@ public record Consolidate(
     Path out = place.out();
     List<String> finished =
         Leftovers.finishSwaps(OutputPlace.isOneFile(out) ? Disk.parent(out) : out);
+    finished.forEach(note -> report.show(new Block.Paragraph(note)));
 
-    Delivery delivery = place.prepare(product, format, maxShardBytes, report);
+    OutputFormat chosen = product.format(format, report);
+    Delivery delivery = place.prepare(product, chosen, maxShardBytes, report);
     ModelWriter writer = new ModelWriter(product, delivery, part, report);
     report.fact("published", false);
     if (part.share(delivery.shards()).isEmpty()) {
@@ -95,21 +103,43 @@ public record Consolidate(
               + ". A smaller --max-shard-size would give more.");
       return;
     }
-    if (finished.stream().anyMatch(writer::isJobOf)
-        || (part.count() > 1 && !force && writer.isPublished())) {
-      report
-          .fact("published", true)
-          .unchecked("the values (the run that verified the model reported on them)")
-          .conclude(
-              "An earlier run or another part has verified this model, and it is published in "
-                  + out
-                  + ".");
-      return;
+    EarlierOutput earlier = new EarlierOutput(product, delivery);
+    if (!finished.isEmpty() || (part.count() > 1 && earlier.claimsToBe(writer.fingerprint()))) {
+      try (Streamer streamer = worksite.streamer(report)) {
+        if (earlier.isTheProduct(streamer, report)) {
+          Leftovers.removeAbandoned(delivery.folder(), writer.fingerprint().job());
+          report
+              .fact("published", true)
+              .conclude(
+                  "This model is published in "
+                      + out
+                      + " already, and every value there was compared.");
+          return;
+        }
+      }
     }
     place.requireFree(delivery, product);
-    switch (writer.write(worksite)) {
-      case PUBLISHED -> Summary.ofWriting(product, delivery, report.fact("published", true));
+    Supplier<Delivery> latest =
+        () -> {
+          Delivery last = place.prepare(product, chosen, maxShardBytes, Report.on(out));
+          place.requireFree(last, product);
+          return last;
+        };
+    switch (writer.write(worksite, latest)) {
+      case PUBLISHED ->
+          Summary.ofWriting(product, writer.delivery(), report.fact("published", true));
       case REFUSED -> refuse(place.checkpoint(), report);
+      case WITHHELD ->
+          report
+              .conclude(
+                  "Nothing was written, since weights with an error never replace a model. To have"
+                      + " them all the same:")
+              .conclude(
+                  new Block.Verbatim(
+                      List.of(
+                          selection
+                              .writingTo(place.spare())
+                              .command("consolidate", place.checkpoint().path()))));
       case LEFT_TO_OTHERS ->
           report.unchecked("the checksums and values (the part that publishes checks them)");
     }
@@ -126,7 +156,8 @@ public record Consolidate(
         Code.MIXED_SAVE,
         Code.WRONG_RANK,
         Code.EMPTY_TENSOR)) {
-      Rescue.nearest(checkpoint)
+      new Neighbours()
+          .nearestSound(checkpoint)
           .filter(Run::isCheckpoint)
           .ifPresent(
               other ->
@@ -134,7 +165,13 @@ public record Consolidate(
                       .fact("newest_sound", other.toString())
                       .conclude(
                           "The newest sound checkpoint of the run is " + Words.name(other) + ":")
-                      .conclude(new Block.Verbatim(List.of(Shell.zdoctor("consolidate", other)))));
+                      .conclude(
+                          new Block.Verbatim(
+                              List.of(
+                                  checkpoint
+                                      .selection()
+                                      .withoutShards()
+                                      .command("consolidate", other)))));
     }
   }
 }

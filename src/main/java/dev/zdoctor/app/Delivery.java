@@ -3,14 +3,19 @@ package dev.zdoctor.app;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.WeightsIndex;
+import dev.zdoctor.layout.Exports;
 import dev.zdoctor.layout.ModelFiles;
+import dev.zdoctor.model.Source;
 import dev.zdoctor.plan.OutputPlan;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -78,6 +83,33 @@ record Delivery(
 
   Delivery displacing(List<Path> files, @Nullable Path backup) {
     return new Delivery(folder, plans, format, companions, files, backup);
+  }
+
+  List<String> displacedNames() {
+    return displaced.stream().map(old -> folder.relativize(old).toString()).toList();
+  }
+
+  /** The displaced files that hold weights, or lead to them. */
+  List<Path> displacedWeights() {
+    return displaced.stream().filter(ModelFiles::mayHoldWeights).toList();
+  }
+
+  /** A plan's files in a folder, if they have exactly its names, dtypes and shapes. */
+  Optional<Source> readBack(Path home, OutputPlan plan) {
+    Source written = Exports.read(home.resolve(entry(plan)), Source.Kind.EXPORT);
+    Set<List<Object>> found =
+        written.tensors().stream()
+            .map(tensor -> List.<Object>of(tensor.name(), tensor.dtype(), tensor.shape()))
+            .collect(Collectors.toSet());
+    return Optional.of(written)
+        .filter(source -> source.readable() && found.size() == plan.outputs().size())
+        .filter(
+            unused ->
+                plan.outputs().stream()
+                    .allMatch(
+                        output ->
+                            found.contains(
+                                List.of(output.name(), output.dtype(), output.tensor().shape()))));
   }
 
   /** The file that a loader opens first. */

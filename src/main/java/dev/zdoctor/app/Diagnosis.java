@@ -46,7 +46,7 @@ record Diagnosis(
     Optional<Source> supply = supply();
     if (supply.isPresent()
         ? !Peft.holdsAdapter(donor.checkpoint(), supply.get())
-        : checkpoint.adapters().isEmpty()) {
+        : Peft.allFiles(checkpoint).isEmpty()) {
       return cure(checkpoint.exports(), supply, List.of());
     }
     List<Source> badModels =
@@ -63,7 +63,11 @@ record Diagnosis(
                     Peft.model(donor.checkpoint(), shards, null).adapters().keySet().stream()
                         .map(name -> Peft.files(checkpoint, name))
                         .toList())
-            .orElse(List.of(checkpoint.adapters()));
+            .orElseGet(
+                () ->
+                    borrowed || checkpoint.namedAdapters().isEmpty()
+                        ? List.of(checkpoint.adapters())
+                        : Peft.allFiles(checkpoint));
     if (!force
         && badModels.size() < checkpoint.exports().size()
         && adapters.stream().allMatch(List::isEmpty)) {
@@ -125,7 +129,8 @@ record Diagnosis(
                     finding.code() == Code.WRAPPED_NAMES || finding.code() == Code.UNSAFE_PICKLE)
         && !force
         && !borrowed
-        && Disk.same(Disk.parent(winner.location()), subject.checkpoint().folder())) {
+        && (winner.kind() == Source.Kind.ADAPTER
+            || Disk.same(Disk.parent(winner.location()), subject.checkpoint().folder()))) {
       return new Cure.Rebuild(subject, winner, aside);
     }
     if (errors.stream().allMatch(Diagnosis::isAboutValues)
@@ -164,8 +169,11 @@ record Diagnosis(
     if (!borrowed) {
       return Optional.ofNullable(checkpoint.shards()).filter(Source::readable);
     }
+    // Options that choose among the shards rule out the export beside them.
     return checkpoint.sources().stream()
-        .filter(source -> Checks.judge(donor, source).sound())
+        .filter(
+            source ->
+                checkpoint.selection().ofShards().isEmpty() && Checks.judge(donor, source).sound())
         .findFirst()
         .or(() -> Optional.of(checkpoint.main()));
   }
@@ -213,7 +221,7 @@ record Diagnosis(
       // The weights may be right and the config wrong.
       report.addAll(errors);
     } else {
-      report.add(Rescue.elsewhere(checkpoint));
+      report.add(Rescue.elsewhere(subject));
     }
     return new Cure.None();
   }

@@ -1,10 +1,10 @@
 package dev.zdoctor.app;
 
 import dev.zdoctor.architecture.ModelConfig;
-import dev.zdoctor.check.Checks;
 import dev.zdoctor.check.Comparison;
 import dev.zdoctor.check.Integrity;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Code;
@@ -37,7 +37,9 @@ public record Diff(Host host, Selection selection) {
             report
                 .addAll(Side.obstacles(sides.get(0), sides.get(1)))
                 .addAll(Side.obstacles(sides.get(1), sides.get(0)));
-            if (!report.blocked()) {
+            if (!report.blocked() && report.hasError()) {
+              report.fact("result", "different").unchecked("the values (a side has empty tensors)");
+            } else if (!report.blocked()) {
               try (Streamer streamer = worksite.streamer(report)) {
                 compare(sides.get(0), sides.get(1), streamer, report);
               }
@@ -57,12 +59,10 @@ public record Diff(Host host, Selection selection) {
             .findFirst()
             .orElse(null);
     Comparison result =
-        Comparison.ofValues(
-            Checks.comparableTo(right.source(), left.source(), left.checkpoint()),
-            Checks.comparableTo(left.source(), right.source(), right.checkpoint()),
-            config,
-            streamer);
-    report.addAll(Integrity.ofWhatWasRead(streamer, List.of(left.source(), right.source())));
+        Comparison.ofValues(left.tensors(right), right.tensors(left), config, streamer);
+    List<Source> read =
+        Stream.concat(left.sources(right).stream(), right.sources(left).stream()).toList();
+    report.addAll(Integrity.ofWhatWasRead(streamer, read));
     if (report.blocked()) {
       return;
     }
@@ -126,7 +126,15 @@ public record Diff(Host host, Selection selection) {
           .filter(source -> source.kind() == Source.Kind.SHARDS)
           .findFirst()
           .ifPresent(
-              shards -> report.conclude(Summary.costOfDeleting(shards, result.rounded() > 0)));
+              shards ->
+                  report.conclude(
+                      read.stream()
+                              .filter(source -> source.kind() != Source.Kind.SHARDS)
+                              .flatMap(source -> source.paths().stream())
+                              .anyMatch(Checkpoint::dependsOnShards)
+                          ? "The export lies in a folder of shards or links into one, and would go"
+                              + " with it."
+                          : Summary.costOfDeleting(shards, result.rounded() > 0)));
     }
   }
 

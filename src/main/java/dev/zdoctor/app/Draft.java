@@ -1,6 +1,7 @@
 package dev.zdoctor.app;
 
 import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.check.CompanionCheck;
 import dev.zdoctor.check.LiveCopyCheck;
 import dev.zdoctor.check.Peft;
 import dev.zdoctor.check.Subject;
@@ -19,6 +20,7 @@ import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.BaseWeights;
 import dev.zdoctor.plan.LoaderNames;
 import dev.zdoctor.plan.Precision;
+import dev.zdoctor.plan.lora.Rivals;
 import dev.zdoctor.stream.Streamer;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -40,6 +42,7 @@ final class Draft {
   private final List<Function<Streamer, List<Finding>>> proofs = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
   private boolean changesConfig;
+  private List<Tensor> namesake = List.of();
 
   Draft(Subject subject, Source source, DType dtype) {
     this.subject = subject;
@@ -47,6 +50,30 @@ final class Draft {
     this.homes = new ArrayList<>(subject.checkpoint().homes());
     inputs.add(source);
     proofs.add(streamer -> LiveCopyCheck.run(subject.checkpoint(), source, streamer));
+  }
+
+  /** Has the output follow this model, where releases of transformers name a tensor differently. */
+  void nameAs(Source base) {
+    namesake = base.tensors();
+  }
+
+  List<Tensor> named(List<Tensor> tensors, @Nullable ModelConfig config, boolean keepNames) {
+    return LoaderNames.apply(tensors, config, keepNames, namesake);
+  }
+
+  /** Nothing is written unless both tensors of each pair have the same values. */
+  void requireEqual(List<List<Tensor>> rivals) {
+    proofs.add(
+        streamer ->
+            streamer
+                .differing(
+                    rivals.stream()
+                        .map(pair -> new Streamer.Pair(pair.get(0), pair.get(1)))
+                        .toList())
+                .stream()
+                .limit(1)
+                .map(pair -> Rivals.fault(pair.left().name(), pair.right().name()).finding())
+                .toList());
   }
 
   void note(String text) {
@@ -123,7 +150,9 @@ final class Draft {
   void addModel(List<Tensor> tensors, @Nullable ModelConfig config) {
     units.add(
         new Product.Unit(
-            null, Precision.apply(tensors, dtype, LoaderNames.pinnedToFp32(config, dtype))));
+            null,
+            Precision.apply(
+                Rivals.requireNone(tensors), dtype, LoaderNames.pinnedToFp32(config, dtype))));
     if (config != null) {
       changesConfig = !config.equals(subject.config());
       homes.add(Disk.parent(config.file()));
@@ -148,7 +177,9 @@ final class Draft {
   }
 
   void addAdapter(String name, List<Tensor> tensors) {
-    units.add(new Product.Unit(name, Precision.apply(tensors, dtype, pinned -> false)));
+    units.add(
+        new Product.Unit(
+            name, Precision.apply(Rivals.requireNone(tensors), dtype, pinned -> false)));
     Peft.configFile(subject.checkpoint(), name)
         .ifPresent(
             file ->
@@ -156,9 +187,11 @@ final class Draft {
                     Peft.place(name, ModelFiles.ADAPTER_CONFIG), new Companion.Copied(file)));
   }
 
-  Product finish() {
-    CompanionFiles.in(homes, subject.config() == null ? null : subject.config().file())
-        .forEach((name, file) -> companions.put(name, new Companion.Copied(file)));
+  Product finish(Report.Builder report) {
+    Map<String, Path> files =
+        CompanionFiles.in(homes, subject.config() == null ? null : subject.config().file());
+    report.addAll(CompanionCheck.pointers(files.values()));
+    files.forEach((name, file) -> companions.put(name, new Companion.Copied(file)));
     return new Product(inputs, units, dtype, companions, proofs, notes, changesConfig);
   }
 }

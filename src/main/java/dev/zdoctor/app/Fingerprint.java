@@ -29,12 +29,11 @@ import java.util.stream.Stream;
 /**
  * Tells one job from another, on any host.
  *
- * @param content of the plan and the inputs' checksums; it identifies the output only if every
- *     input has them
+ * @param content of the plan and the inputs' checksums, or samples of inputs that have none
  * @param job also of the input files' sizes and times, so that a new save never resumes an old
  *     one's work
  */
-record Fingerprint(String content, String job, boolean identifiesOutput) {
+record Fingerprint(String content, String job) {
   private static final int HEX_DIGITS = 24;
   private static final int SAMPLE_BYTES = 256;
 
@@ -52,6 +51,10 @@ record Fingerprint(String content, String job, boolean identifiesOutput) {
     }
     List<Storage> storages = product.storages();
     storages.forEach(storage -> add.accept(storage.length() + " " + storage.crc()));
+    storages.stream()
+        .filter(storage -> !storage.hasCrc())
+        .collect(Collectors.groupingBy(Storage::file, LinkedHashMap::new, Collectors.toList()))
+        .forEach((file, own) -> sample(file, own, digest));
     String content = hex(digest);
     add.accept(content);
     product
@@ -68,11 +71,7 @@ record Fingerprint(String content, String job, boolean identifiesOutput) {
                                     + file.size()
                                     + " "
                                     + file.modified().toMillis())));
-    storages.stream()
-        .filter(storage -> !storage.hasCrc())
-        .collect(Collectors.groupingBy(Storage::file, LinkedHashMap::new, Collectors.toList()))
-        .forEach((file, own) -> sample(file, own, digest));
-    return new Fingerprint(content, hex(digest), storages.stream().allMatch(Storage::hasCrc));
+    return new Fingerprint(content, hex(digest));
   }
 
   /** Enough of where the values come from to tell the options apart that change nothing else. */

@@ -31,6 +31,7 @@ public record Inspect(Selection selection, boolean listTensors) {
   private void inspect(Path path, Report.Builder report) {
     Checkpoint checkpoint = Locate.weights(path, selection, report);
     Source main = checkpoint.main();
+    Locate.requireShardsFor(selection, main);
     report.folder(checkpoint.folder()).show(Overview.of(checkpoint));
     checkpoint
         .sources()

@@ -3,6 +3,7 @@ package dev.zdoctor.app;
 import dev.zdoctor.check.ExportCheck;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.layout.Run;
 import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.Block;
@@ -14,30 +15,60 @@ import dev.zdoctor.model.Shell;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Words;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** Finds the one checkpoint that a path means. */
 final class Locate {
   private Locate() {}
 
-  /** A run folder without shards of its own means its newest checkpoint, and the report says so. */
+  /** A run folder means its newest save, and the report says which that is. */
   static Checkpoint weights(Path path, Selection selection, Report.Builder report) {
     Run run = Run.in(path);
-    if (run.checkpoints().isEmpty() || Checkpoint.hasShards(path)) {
+    if (run.checkpoints().isEmpty()) {
+      return Checkpoint.at(path, selection);
+    }
+    String newest = Words.name(run.newest());
+    if (run.meansOwnSave(selection)) {
+      report.show(
+          new Block.Paragraph(
+              "Using the save in the run folder itself. Its newest checkpoint is " + newest + "."));
+      report.fact("newest_checkpoint", run.newest().toString());
       return Checkpoint.at(path, selection);
     }
     report.fact("checkpoint", run.newest().toString());
     run.otherBest().ifPresent(best -> report.fact("best_model_checkpoint", best));
+    List<Path> own =
+        Stream.concat(Checkpoint.tagsIn(path).stream(), ModelFiles.entriesIn(path).stream())
+            .toList();
     report.show(
         new Block.Paragraph(
             "Using "
-                + Words.name(run.newest())
+                + newest
                 + ", the newest of "
                 + Words.count(run.checkpoints().size(), "checkpoint")
                 + "."
                 + run.otherBest()
                     .map(best -> " The Trainer's best model is " + best + ".")
-                    .orElse("")));
+                    .orElse("")
+                + (own.isEmpty()
+                    ? ""
+                    : " To take the run folder's own weights, name " + own.get(0) + ".")));
     return Checkpoint.at(run.newest(), selection);
+  }
+
+  /** Throws a fault if options choose among shards, and none of the sources is any. */
+  static void requireShardsFor(Selection selection, Source... sources) {
+    if (!selection.ofShards().isEmpty()
+        && Stream.of(sources).noneMatch(source -> source.kind() == Source.Kind.SHARDS)) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          String.join(" ", selection.ofShards())
+              + " is about DeepSpeed's shards, and "
+              + sources[0].location()
+              + " is an exported file.",
+          "Leave that out, or name a folder that has the shards.");
+    }
   }
 
   /** Another model that an option names. It must be readable. */

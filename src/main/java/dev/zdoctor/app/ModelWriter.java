@@ -5,18 +5,16 @@ import dev.zdoctor.check.Values;
 import dev.zdoctor.engine.Scan;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.format.FileImage;
+import dev.zdoctor.format.Privacy;
 import dev.zdoctor.format.Staging;
 import dev.zdoctor.format.WeightsIndex;
-import dev.zdoctor.layout.Exports;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.InputFile;
 import dev.zdoctor.model.Output;
 import dev.zdoctor.model.Report;
-import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Storage;
-import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.OutputPlan;
 import dev.zdoctor.plan.Part;
@@ -30,9 +28,8 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
@@ -41,7 +38,7 @@ import java.util.stream.IntStream;
  */
 final class ModelWriter {
   private final Product product;
-  private final Delivery delivery;
+  private Delivery delivery;
   private final Part part;
   private final Report.Builder report;
   private final Fingerprint fingerprint;
@@ -50,6 +47,8 @@ final class ModelWriter {
     PUBLISHED,
     /** The report says why, and the folder is as it was. */
     REFUSED,
+    /** The weights are exact but have an error, so the model that is there stays. */
+    WITHHELD,
     /** This part's work is done, and another will publish. */
     LEFT_TO_OTHERS
   }
@@ -62,28 +61,31 @@ final class ModelWriter {
     this.fingerprint = Fingerprint.of(product, delivery);
   }
 
+  /** As it was planned, or as it was published. */
+  Delivery delivery() {
+    return delivery;
+  }
+
+  Fingerprint fingerprint() {
+    return fingerprint;
+  }
+
   /**
-   * Whether the folder's index shows that this very output is there, as when a part starts after
-   * the last one has ended.
+   * @param latest the delivery for the folder as it is at the end, when other files may have
+   *     appeared in it. It throws a fault if they may not be replaced
    */
-  boolean isPublished() {
-    Path index = delivery.folder().resolve(Delivery.entry(delivery.plans().get(0)));
-    return fingerprint.identifiesOutput()
-        && Words.name(index).endsWith(WeightsIndex.SUFFIX)
-        && Exports.read(index, Source.Kind.EXPORT).readable()
-        && WeightsIndex.read(index).fingerprint().equals(fingerprint.content());
-  }
-
-  boolean isJobOf(String stagingFolder) {
-    return stagingFolder.contains(fingerprint.job());
-  }
-
-  Outcome write(Worksite worksite) {
+  Outcome write(Worksite worksite, Supplier<Delivery> latest) {
+    if (wouldSpoil(delivery)) {
+      return Outcome.WITHHELD;
+    }
+    Privacy privacy =
+        Privacy.of(product.inputs().stream().flatMap(input -> input.paths().stream()).toList());
     boolean alone = part.count() == 1;
     List<String> all = delivery.shards().stream().map(OutputPlan.Shard::name).toList();
     try (Streamer streamer = worksite.streamer(report);
         Staging staging =
             Staging.in(delivery.folder(), delivery.place(), fingerprint.job(), !alone)) {
+      staging.restrict(privacy);
       if (staging.discardedShards() > 0) {
         report.add(
             Finding.warning(
@@ -112,11 +114,27 @@ final class ModelWriter {
         return Outcome.LEFT_TO_OTHERS;
       }
       if (!(alone || proved(streamer)) || !verified(staging, all, streamer)) {
+        staging.keepFinished(false);
         return Outcome.REFUSED;
       }
-      publish(staging);
+      Delivery last;
+      try {
+        last = latest.get();
+      } catch (Fault inTheWay) {
+        staging.keepFinished(true);
+        throw inTheWay;
+      }
+      if (wouldSpoil(last)) {
+        staging.keepFinished(false);
+        return Outcome.WITHHELD;
+      }
+      publish(staging, last, privacy);
       return Outcome.PUBLISHED;
     }
+  }
+
+  private boolean wouldSpoil(Delivery planned) {
+    return report.hasError() && !planned.displacedWeights().isEmpty();
   }
 
   boolean proved(Streamer streamer) {
@@ -162,7 +180,13 @@ final class ModelWriter {
     List<Storage> storages = product.storages();
     Map<String, Scan> scans = new HashMap<>();
     for (String shard : shards) {
-      Receipt receipt = Receipt.read(staging.receipt(shard), storages);
+      Receipt receipt;
+      try {
+        receipt = Receipt.read(staging.receipt(shard), storages);
+      } catch (Fault unreadable) {
+        staging.keepFinished(false);
+        throw unreadable;
+      }
       streamer.credit(receipt);
       receipt.scans().forEach((name, scan) -> scans.merge(name, scan, Scan::plus));
     }
@@ -181,9 +205,14 @@ final class ModelWriter {
     return refusals.isEmpty();
   }
 
-  private void publish(Staging staging) {
-    delivery.companions().forEach((name, companion) -> companion.writeTo(staging.path(name)));
-    for (OutputPlan plan : delivery.plans()) {
+  private void publish(Staging staging, Delivery last, Privacy privacy) {
+    staging.restrict(
+        Privacy.of(
+            last.companions().values().stream()
+                .flatMap(companion -> companion.origin().stream())
+                .toList()));
+    last.companions().forEach((name, companion) -> companion.writeTo(staging.path(name)));
+    for (OutputPlan plan : last.plans()) {
       Path entry = staging.path(Delivery.entry(plan));
       if (plan.sharded()) {
         Disk.write(
@@ -192,35 +221,17 @@ final class ModelWriter {
                 new WeightsIndex(plan.fileByTensor(), plan.bytes(), fingerprint.content())
                     .toJson()));
       }
-      requireAsPlanned(Exports.read(entry, Source.Kind.EXPORT), plan);
+      // The plan was held against the config, so an output that reads back as the plan fits it too.
+      if (last.readBack(staging.path(""), plan).isEmpty()) {
+        staging.keepFinished(false);
+        throw new Fault(
+            Code.IO_ERROR,
+            "The output in " + last.folder() + " did not read back as it was written.",
+            "Keep the shards, and try an output folder on another disk.");
+      }
+      plan.shards().forEach(shard -> privacy.applyTo(staging.path(shard.name())));
     }
-    staging.publish(delivery.names(), delivery.displaced(), delivery.keepIn());
-  }
-
-  /** The plan was held against the config, so an output that reads back as the plan fits it too. */
-  private void requireAsPlanned(Source written, OutputPlan plan) {
-    Map<String, Tensor> found = new HashMap<>();
-    written.tensors().forEach(tensor -> found.put(tensor.name(), tensor));
-    Predicate<Output> isThere =
-        output ->
-            Optional.ofNullable(found.get(output.name()))
-                .filter(
-                    tensor ->
-                        tensor.dtype() == output.dtype()
-                            && tensor.shape().equals(output.tensor().shape()))
-                .isPresent();
-    if (!written.readable()
-        || found.size() != plan.outputs().size()
-        || !plan.outputs().stream().allMatch(isThere)) {
-      String detail =
-          written.findings().stream()
-              .map(Finding::message)
-              .findFirst()
-              .orElse("Its tensors are not the planned ones.");
-      throw new Fault(
-          Code.IO_ERROR,
-          "The output in " + delivery.folder() + " did not read back as it was written. " + detail,
-          "Keep the shards, and try an output folder on another disk.");
-    }
+    staging.publish(last.names(), last.displaced(), last.keepIn());
+    delivery = last;
   }
 }

@@ -20,6 +20,8 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Decides where {@code consolidate} writes, and what it may replace there. */
@@ -32,18 +34,31 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force, List<Path> in
   Delivery prepare(
       Product product, OutputFormat format, long maxShardBytes, Report.Builder report) {
     Source shards = checkpoint.shards();
-    if (shards != null
-        && out.toAbsolutePath()
-            .normalize()
-            .startsWith(shards.location().toAbsolutePath().normalize())) {
+    if (shards != null && Checkpoint.dependsOnShards(out)) {
       report.conclude(
-          "The output is inside "
-              + Disk.trueName(shards.location())
-              + ". Move it out before you delete that folder.");
+          "The output is inside a folder of shards. Move it out before you delete that folder.");
+    }
+    if ((isOneFile(out) || product.isAdapter())
+        && checkpoint.selection().invocation().options().containsKey("--max-shard-size")) {
+      report.conclude(
+          "--max-shard-size does not apply, since "
+              + (isOneFile(out) ? "the output is one file." : "PEFT reads no sharded adapter."));
     }
     return isOneFile(out)
         ? oneFile(product, format)
         : folder(product, format, maxShardBytes, report);
+  }
+
+  /** A free name beside the output. */
+  Path spare() {
+    Path own = Words.name(out).matches("\\.{0,2}") ? out.toAbsolutePath().normalize() : out;
+    return IntStream.iterate(1, number -> number + 1)
+        .mapToObj(
+            number ->
+                own.resolveSibling("flawed-" + (number == 1 ? "" : number + "-") + Words.name(own)))
+        .filter(Predicate.not(Disk::exists))
+        .findFirst()
+        .orElseThrow();
   }
 
   /** Throws a fault if the delivery would replace what it may not. */

@@ -1,5 +1,6 @@
 package dev.zdoctor.app;
 
+import dev.zdoctor.check.Peft;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Source;
@@ -15,7 +16,14 @@ final class Overview {
     return new Block.Table(
         List.of(),
         checkpoint.sources().stream()
-            .map(source -> List.of(source.kind().id(), source.name(), describe(source)))
+            .map(
+                source ->
+                    List.of(
+                        source.kind().id(),
+                        source.kind() == Source.Kind.ADAPTER
+                            ? Peft.place(Peft.nameOf(checkpoint, source), source.name())
+                            : source.name(),
+                        describe(source)))
             .toList());
   }
 

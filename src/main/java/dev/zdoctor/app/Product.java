@@ -2,15 +2,18 @@ package dev.zdoctor.app;
 
 import dev.zdoctor.check.Peft;
 import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Output;
+import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Storage;
 import dev.zdoctor.plan.OutputPlan;
 import dev.zdoctor.stream.Streamer;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +44,21 @@ record Product(
           ? OutputPlan.of(format.modelFile(), outputs, maxShardBytes)
           : OutputPlan.of(Peft.place(adapter, format.adapterFile()), outputs, Long.MAX_VALUE);
     }
+  }
+
+  /** The format that was asked for, or else the usual one unless it lacks a dtype. */
+  OutputFormat format(@Nullable OutputFormat asked, Report.Builder report) {
+    Optional<Output> unfit =
+        outputs().stream().filter(output -> !output.dtype().inSafetensors()).findFirst();
+    if (asked != null || unfit.isEmpty()) {
+      return asked == null ? OutputFormats.DEFAULT : asked;
+    }
+    report.conclude(
+        unfit.get().name()
+            + " is "
+            + unfit.get().dtype().label()
+            + ", which safetensors cannot hold, so the output is a .bin.");
+    return OutputFormats.named("bin");
   }
 
   Source main() {

@@ -1,10 +1,14 @@
 package dev.zdoctor.app;
 
 import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.CompanionCheck;
+import dev.zdoctor.check.Peft;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.format.Backups;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.format.Leftovers;
-import dev.zdoctor.format.OutputFormats;
+import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.Staging;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.ModelFiles;
@@ -14,7 +18,7 @@ import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Facts;
-import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Training;
@@ -22,13 +26,13 @@ import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.Part;
 import dev.zdoctor.stream.Streamer;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -48,8 +52,6 @@ public record Repair(
     @Nullable Path from,
     boolean force,
     boolean dryRun) {
-  private static final String BACKUPS = "zdoctor-backup";
-
   public Report run(Path path) {
     return Guard.report(
         path,
@@ -76,18 +78,15 @@ public record Repair(
                 + " first.");
         return;
       }
-      if (!Leftovers.finishSwaps(stopped).isEmpty()) {
-        report.show(
-            new Block.Paragraph(
-                "Finished an earlier repair, which was stopped while it renamed its files."));
-      }
+      Leftovers.finishSwaps(stopped).forEach(note -> report.show(new Block.Paragraph(note)));
     }
+    Selection own = from == null ? selection : selection.forRecipient();
     boolean hasExport = !ModelFiles.weightsIn(folder).isEmpty();
     Checkpoint found =
         Checkpoint.isTag(asked)
-            ? Checkpoint.at(asked, selection)
+            ? Checkpoint.at(asked, own)
             : hasExport || from != null
-                ? Checkpoint.at(folder, selection)
+                ? Checkpoint.at(folder, own)
                 : Locate.weights(folder, selection, report);
     Checkpoint checkpoint =
         found.withExportsOf(
@@ -95,7 +94,7 @@ public record Repair(
                 ? asked
                 : found.folder());
     if (from == null) {
-      checkpoint.main();
+      Locate.requireShardsFor(selection, checkpoint.main());
     }
     Subject subject = Subject.of(checkpoint, null, report);
     report.show(Overview.of(checkpoint)).fact("changed", false);
@@ -111,11 +110,18 @@ public record Repair(
       setAside(checkpoint.folder(), aside, report);
     } else if (cure instanceof Cure.Rebuild rebuild) {
       rebuild(checkpoint, rebuild, worksite, report);
-    } else {
+    }
+    report.addAll(CompanionCheck.pointers(CompanionCheck.ofModel(checkpoint)));
+    boolean recoded =
+        !report.hasError() && recode(checkpoint.withExportsOf(checkpoint.folder()), report);
+    if (cure instanceof Cure.None && !recoded) {
       report.conclude(
           report.hasError()
               ? "Nothing was changed."
               : "The weights are sound. Nothing was changed.");
+    }
+    if (!dryRun && !report.hasError() && !(cure instanceof Cure.None)) {
+      reportWhatIsLeft(checkpoint.withExportsOf(checkpoint.folder()), report);
     }
     if (!report.hasError()
         && !dryRun
@@ -129,13 +135,45 @@ public record Repair(
   }
 
   private Subject donor(Path path, Subject subject, Report.Builder report) {
-    Subject donor = Subject.of(Locate.weights(path, Selection.DEFAULT, report));
-    donor.checkpoint().main();
+    Subject donor = Subject.of(Locate.weights(path, selection.forDonor(), report));
+    Locate.requireShardsFor(selection, donor.checkpoint().main());
     return subject.config() == null ? donor : donor.withConfig(subject.config());
   }
 
+  /** One cure mends one file, and a folder may have several adapters. */
+  private static void reportWhatIsLeft(Checkpoint checkpoint, Report.Builder report) {
+    Subject subject = Subject.of(checkpoint);
+    Peft.allFiles(checkpoint)
+        .forEach(
+            rivals ->
+                report.addAll(
+                    Checks.judge(subject, rivals.get(0)).findings().stream()
+                        .filter(Finding::isError)
+                        .toList()));
+  }
+
+  /** Returns whether there was anything to write again. */
+  private boolean recode(Checkpoint checkpoint, Report.Builder report) {
+    Map<String, Companion> files = Recoding.neededIn(checkpoint);
+    if (files.isEmpty()) {
+      return false;
+    }
+    Path folder = checkpoint.folder();
+    Path backup = Backups.fresh(folder);
+    if (!dryRun) {
+      Recoding.write(folder, files, backup);
+      report.fact("changed", true);
+    }
+    describe(
+        List.copyOf(files.keySet()),
+        files.keySet().stream().map(folder::resolve).toList(),
+        backup,
+        report);
+    return true;
+  }
+
   private void setAside(Path folder, Cure.SetAside cure, Report.Builder report) {
-    Path backup = freshBackup(folder);
+    Path backup = Backups.fresh(folder);
     describe(List.of(), cure.files(), backup, report);
     if (!dryRun) {
       try (Staging staging = Staging.in(folder, "", "aside", false)) {
@@ -170,7 +208,12 @@ public record Repair(
       report.conclude("Rebuilding would not give a model that loads. Nothing was changed.");
       return;
     }
-    report.drop(finding -> finding.code() == Code.WRAPPED_NAMES);
+    report.drop(
+        finding ->
+            finding.code() == Code.WRAPPED_NAMES
+                || (finding.code() == Code.UNSAFE_PICKLE
+                    && source.kind() != Source.Kind.SHARDS
+                    && from == null));
     Path folder = checkpoint.folder();
     // Otherwise a config stays as it is.
     boolean newConfig =
@@ -182,17 +225,25 @@ public record Repair(
     Predicate<String> replaces =
         name ->
             name.equals(ModelFiles.CONFIG) ? newConfig : name.endsWith(ModelFiles.ADAPTER_CONFIG);
-    Delivery delivery =
-        Delivery.of(
-            product,
-            folder,
-            OutputFormats.DEFAULT,
-            maxShardBytes,
-            name -> Disk.exists(folder.resolve(name)) && !replaces.test(name));
-    List<Path> displaced =
-        Stream.concat(cure.alsoAside().stream(), delivery.displaced().stream()).distinct().toList();
-    Path backup = freshBackup(folder);
-    delivery = delivery.displacing(displaced, backup);
+    OutputFormat format = product.format(null, report);
+    Path backup = Backups.fresh(folder);
+    Supplier<Delivery> latest =
+        () -> {
+          Delivery fresh =
+              Delivery.of(
+                  product,
+                  folder,
+                  format,
+                  maxShardBytes,
+                  name -> Disk.exists(folder.resolve(name)) && !replaces.test(name));
+          return fresh.displacing(
+              Stream.concat(cure.alsoAside().stream(), fresh.displaced().stream())
+                  .distinct()
+                  .toList(),
+              backup);
+        };
+    Delivery delivery = latest.get();
+    List<Path> displaced = delivery.displaced();
     ModelWriter writer = new ModelWriter(product, delivery, Part.WHOLE, report);
     if (dryRun) {
       try (Streamer streamer = worksite.streamer(report)) {
@@ -209,10 +260,13 @@ public record Repair(
                   + ", in "
                   + chosen.label()
                   + ". Nothing was changed.");
-    } else if (writer.write(worksite) == ModelWriter.Outcome.PUBLISHED) {
-      describe(delivery.names(), displaced, backup, report);
+    } else if (writer.write(worksite, latest) == ModelWriter.Outcome.PUBLISHED) {
+      describe(writer.delivery().names(), writer.delivery().displaced(), backup, report);
       report.fact("changed", true);
-      Summary.ofWriting(product, delivery, report);
+      if (from != null) {
+        report.conclude("The weights came from " + source.location() + ".");
+      }
+      Summary.ofWriting(product, writer.delivery(), report);
     } else {
       report.conclude("Nothing was changed.");
     }
@@ -236,24 +290,8 @@ public record Repair(
                 List.of(
                     dryRun ? "would move" : "moved",
                     Words.name(file),
-                    "to " + BACKUPS + "/" + Words.name(backup) + "/")));
+                    "to " + Backups.FOLDER + "/" + Words.name(backup) + "/")));
     written.forEach(name -> rows.add(List.of(dryRun ? "would write" : "wrote", name)));
     report.conclude(new Block.Table(List.of(), rows));
-  }
-
-  private static Path freshBackup(Path folder) {
-    Path backups = folder.resolve(BACKUPS);
-    if (Disk.exists(backups) && !Files.isDirectory(backups, LinkOption.NOFOLLOW_LINKS)) {
-      throw Fault.about(
-          Code.OUTPUT_EXISTS,
-          backups,
-          "is not a plain folder, so no backup can go there",
-          "Move it away.");
-    }
-    return IntStream.iterate(1, number -> number + 1)
-        .mapToObj(number -> backups.resolve(Integer.toString(number)))
-        .filter(Predicate.not(Disk::exists))
-        .findFirst()
-        .orElseThrow();
   }
 }

@@ -1,25 +1,27 @@
 package dev.zdoctor.app;
 
+import dev.zdoctor.check.Copy;
 import dev.zdoctor.layout.Run;
 import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Words;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /** One row for each checkpoint of a run, and what deleting shards would cost. */
 final class RunTable {
-  private static final List<String> COLUMNS =
-      List.of("intact", "resumable", "loadable", "only_copy");
+  private static final List<String> COLUMNS = List.of("intact", "resumable", "loadable");
+  private static final Map<String, String> ONLY_COPY =
+      Map.of(Copy.PROVED.id(), "no", Copy.NONE.id(), "yes", Copy.NO_SHARDS.id(), "-");
 
   private RunTable() {}
 
   static List<Block> of(Run run, List<Report> reports) {
     List<String> header =
-        Stream.of(List.of("checkpoint"), COLUMNS, List.of("size"))
+        Stream.of(List.of("checkpoint"), COLUMNS, List.of("only copy", "size"))
             .flatMap(List::stream)
-            .map(title -> title.replace('_', ' '))
             .toList();
     List<List<String>> rows = new ArrayList<>();
     for (Report report : reports) {
@@ -29,6 +31,7 @@ final class RunTable {
       COLUMNS.forEach(
           column ->
               row.add(report.facts().get(column) instanceof Boolean yes && yes ? "yes" : "no"));
+      row.add(ONLY_COPY.getOrDefault(String.valueOf(report.facts().get("copy")), "unproven"));
       row.add(!root && report.facts().get("bytes") instanceof Long bytes ? Words.bytes(bytes) : "");
       rows.add(row);
     }
@@ -43,7 +46,7 @@ final class RunTable {
                     .orElse("")),
         new Block.Paragraph(
             "Deleting a global_step folder ends resuming from it, and gives up its fp32 precision"
-                + " unless you consolidate first. Where it is the only copy, the weights go with"
-                + " it. zdoctor diff proves that an export equals its shards."));
+                + " unless you consolidate first. Unless only copy says no, the weights may go with"
+                + " it. --deep compares every value with the copy's."));
   }
 }

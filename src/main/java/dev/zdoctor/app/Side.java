@@ -6,21 +6,25 @@ import dev.zdoctor.check.Subject;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.ModelFiles;
+import dev.zdoctor.layout.Run;
 import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.lora.PeftModel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** One of the two things that {@code diff} compares, and how a path comes to mean it. */
 record Side(Checkpoint checkpoint, Source source) {
@@ -28,6 +32,7 @@ record Side(Checkpoint checkpoint, Source source) {
   static List<Side> sides(Path first, Path second, Selection selection, Report.Builder report) {
     Side left = side(first, selection, report);
     Side right = side(second, selection, report);
+    Locate.requireShardsFor(selection, left.source(), right.source());
     report.folder(left.checkpoint().folder());
     boolean shards = left.source().kind() == Source.Kind.SHARDS;
     if (!Disk.same(left.source().location(), right.source().location())
@@ -52,7 +57,12 @@ record Side(Checkpoint checkpoint, Source source) {
 
   /** A latest file that outlived its shards does not hide the export. */
   private static Side side(Path path, Selection selection, Report.Builder report) {
-    Checkpoint checkpoint = Locate.weights(path, selection, report);
+    boolean exported =
+        !Checkpoint.hasShards(path)
+            && Run.in(path).checkpoints().isEmpty()
+            && !ModelFiles.weightsIn(path).isEmpty();
+    Checkpoint checkpoint =
+        Locate.weights(path, exported ? selection.withoutShards() : selection, report);
     Side main = new Side(checkpoint, checkpoint.main());
     return Checkpoint.hasRankFiles(checkpoint.folder())
         ? main
@@ -64,7 +74,11 @@ record Side(Checkpoint checkpoint, Source source) {
         path.equals(side.checkpoint().path()) || ModelFiles.weightsIn(path).isEmpty()
             ? side.checkpoint()
             : Checkpoint.at(path, side.checkpoint().selection());
-    return checkpoint.adapter().or(checkpoint::export).map(source -> new Side(checkpoint, source));
+    return Peft.allFiles(checkpoint).stream()
+        .findFirst()
+        .map(rivals -> rivals.get(0))
+        .or(checkpoint::export)
+        .map(source -> new Side(checkpoint, source));
   }
 
   /** What keeps a side from being compared at all. */
@@ -81,16 +95,95 @@ record Side(Checkpoint checkpoint, Source source) {
               + " a whole model.",
           "Compare the shards with an adapter, or a merged model with another merged model.");
     }
-    Stream<Finding> empty =
-        source.kind() == Source.Kind.SHARDS
-            ? Stream.empty()
-            : Checks.judge(Subject.of(side.checkpoint()), source).findings().stream()
-                .filter(finding -> finding.code() == Code.EMPTY_TENSOR);
-    return Stream.concat(
-            source.findings().stream()
-                .map(finding -> finding.blocks() ? finding : finding.softened()),
-            empty)
+    Set<String> withoutElements =
+        other.source().tensors().stream()
+            .filter(
+                tensor ->
+                    other.source().kind() == Source.Kind.SHARDS
+                        && tensor.elements() == 0
+                        && !tensor.isPlaceholder())
+            .map(Tensor::name)
+            .collect(Collectors.toSet());
+    List<Finding> findings = new ArrayList<>();
+    for (Source each :
+        source.kind() == Source.Kind.ADAPTER
+            ? side.adapterFiles(other).values()
+            : List.of(source)) {
+      each.findings()
+          .forEach(finding -> findings.add(finding.blocks() ? finding : finding.softened()));
+      if (each.kind() != Source.Kind.SHARDS) {
+        Checks.judge(Subject.of(side.checkpoint()), each).findings().stream()
+            .filter(finding -> finding.code() == Code.EMPTY_TENSOR && finding.isError())
+            .filter(
+                finding ->
+                    finding.tensors().isEmpty() || !withoutElements.containsAll(finding.tensors()))
+            .forEach(findings::add);
+      }
+    }
+    return findings;
+  }
+
+  /** The sources that are read for this side. */
+  List<Source> sources(Side other) {
+    return source.kind() == Source.Kind.ADAPTER
+        ? List.copyOf(adapterFiles(other).values())
+        : List.of(source);
+  }
+
+  /**
+   * The tensors to compare. Where both sides stand for all of a folder's adapters, a named one's
+   * lie under its name.
+   */
+  List<Tensor> tensors(Side other) {
+    if (!hasAllAdapters(other) || !other.hasAllAdapters(this)) {
+      return Checks.comparableTo(other.source(), source, checkpoint);
+    }
+    Map<String, List<Tensor>> adapters = new TreeMap<>();
+    if (source.kind() == Source.Kind.SHARDS) {
+      adapters.putAll(Peft.model(checkpoint, source, null).adapters());
+      other
+          .adapterFiles(this)
+          .forEach(
+              (name, file) ->
+                  adapters.computeIfPresent(
+                      name, (unused, all) -> Checks.comparableTo(file, source, checkpoint)));
+    } else {
+      adapterFiles(other)
+          .forEach(
+              (name, file) ->
+                  adapters.put(name, Checks.comparableTo(other.source(), file, checkpoint)));
+    }
+    return adapters.entrySet().stream()
+        .flatMap(
+            adapter ->
+                adapter.getValue().stream()
+                    .map(tensor -> tensor.named(Peft.place(adapter.getKey(), tensor.name()))))
         .toList();
+  }
+
+  private Map<String, Source> adapterFiles(Side other) {
+    Map<String, Source> files = new TreeMap<>(Map.of(Peft.nameOf(checkpoint, source), source));
+    if (hasAllAdapters(other) && other.hasAllAdapters(this)) {
+      Peft.allFiles(checkpoint)
+          .forEach(rivals -> files.put(Peft.nameOf(checkpoint, rivals.get(0)), rivals.get(0)));
+    }
+    return files;
+  }
+
+  /** A file, or the folder of one of the other side's named adapters, is only that adapter. */
+  private boolean hasAllAdapters(Side other) {
+    if (source.kind() != Source.Kind.ADAPTER) {
+      return isPeft(this) && other.source().kind() == Source.Kind.ADAPTER;
+    }
+    Set<String> theirs =
+        isPeft(other)
+            ? Peft.model(other.checkpoint(), other.source(), null).adapters().keySet()
+            : other.checkpoint().namedAdapters().keySet();
+    boolean lone = Peft.allFiles(checkpoint).size() == 1 && checkpoint.adapter().isPresent();
+    return Files.isDirectory(checkpoint.path())
+        && !(lone
+            && (theirs.contains(Disk.trueName(checkpoint.folder()))
+                || (theirs.size() == 1 && isPeft(other))));
   }
 
   private static boolean isPeft(Side side) {
@@ -104,7 +197,7 @@ record Side(Checkpoint checkpoint, Source source) {
     if (isPeft(side) && other.source().kind() == Source.Kind.ADAPTER) {
       Set<String> adapters = Peft.model(side.checkpoint(), side.source(), null).adapters().keySet();
       rest.add("the frozen base weights");
-      if (adapters.size() > 1) {
+      if (adapters.size() > 1 && !other.hasAllAdapters(side)) {
         rest.add("all but one of the adapters " + Words.examples(adapters));
       }
     } else if (side.source().frozenExcluded()) {

@@ -1,33 +1,32 @@
 package dev.zdoctor.app;
 
 import dev.zdoctor.check.Checks;
-import dev.zdoctor.check.Comparison;
-import dev.zdoctor.check.Peft;
+import dev.zdoctor.check.CompanionCheck;
+import dev.zdoctor.check.Copy;
 import dev.zdoctor.check.Subject;
-import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.model.Facts;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Weights;
 import dev.zdoctor.model.Words;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
- * What a checkpoint is good for, and what deleting its shards would cost.
- *
- * @param onlyCopy whether its shards are the only sound copy of its weights
+ * What a checkpoint is good for, and what deleting its shards would cost. Whatever is not known has
+ * the answer that is safe to act on.
  */
-record Standing(boolean resumable, boolean loadable, boolean onlyCopy, long bytes) {
+record Standing(boolean intact, boolean resumable, boolean loadable, Copy copy) {
+  static final Standing UNKNOWN = new Standing(false, false, false, Copy.UNPROVEN);
 
-  static Standing of(Subject subject, Report findings) {
+  static Standing of(Subject subject, Report findings, Copy copy) {
     Checkpoint checkpoint = subject.checkpoint();
     Set<Path> faulty =
         findings.findings().stream()
@@ -41,65 +40,47 @@ record Standing(boolean resumable, boolean loadable, boolean onlyCopy, long byte
                 && Collections.disjoint(faulty, source.paths());
     Source shards = checkpoint.shards();
     List<Source> loaded = Checks.loaded(checkpoint);
-    boolean copied = shards == null || !shards.readable() || holdAllOf(subject, shards, loaded);
     boolean loadable =
         !loaded.isEmpty()
             && loaded.stream()
                 .allMatch(
-                    source -> unblemished.test(source) && Checks.judge(subject, source).sound());
+                    source -> unblemished.test(source) && Checks.judge(subject, source).sound())
+            && checkpoint.configFile().filter(faulty::contains).isEmpty()
+            && CompanionCheck.marked(checkpoint).isEmpty();
     boolean resumable =
         shards != null
             && unblemished.test(shards)
-            && shards.paths().stream().anyMatch(Standing::holdsOptimizerState);
-    return new Standing(
-        resumable,
-        loadable,
-        Checkpoint.hasRankFiles(checkpoint.folder()) && !(loadable && copied),
-        Disk.size(checkpoint.folder()));
+            && checkpoint.selection().weights() != Weights.MODULE
+            && holdsOptimizerState(shards);
+    return new Standing(findings.ok(), resumable, loadable, copy);
   }
 
   /**
-   * An export can load and still lack a value head, and a whole model beside PEFT's shards may be
-   * only their base.
+   * Without ZeRO, the optimizer's state is in the model file. ZeRO-3 needs each rank's model file
+   * too.
    */
-  private static boolean holdAllOf(Subject subject, Source shards, List<Source> loaded) {
-    Checkpoint checkpoint = subject.checkpoint();
-    boolean peft = Peft.isIn(checkpoint, shards);
-    List<Source> copies =
-        loaded.stream().filter(source -> (source.kind() == Source.Kind.ADAPTER) == peft).toList();
-    Set<String> buffers =
-        shards.tensors().stream()
-            .filter(tensor -> tensor.role() == Tensor.Role.BUFFER)
-            .map(Tensor::name)
-            .collect(Collectors.toSet());
-    return copies.size() >= (peft ? Peft.model(checkpoint, shards, null).adapters().size() : 1)
-        && copies.stream()
-            .allMatch(
-                copy ->
-                    buffers.containsAll(
-                        Comparison.ofShapes(
-                                Checks.comparableTo(copy, shards, checkpoint),
-                                Checks.comparableTo(shards, copy, checkpoint),
-                                subject.config())
-                            .onlyLeft()));
+  private static boolean holdsOptimizerState(Source shards) {
+    ToLongFunction<String> files =
+        name ->
+            shards.paths().stream()
+                .map(Words::name)
+                .filter(Pattern.compile(name + "\\.pt.*").asMatchPredicate())
+                .count();
+    long partitioned = files.applyAsLong("zero_pp_rank_.*model_states");
+    long optimizers = files.applyAsLong(".*optim_states");
+    return files.applyAsLong("fp32") > 0
+        || (optimizers > 0
+            ? partitioned == 0 || partitioned == optimizers
+            : shards.training() != null && shards.training().stage() == 0);
   }
 
-  /** Without ZeRO, the optimizer's state is in the model file. */
-  private static boolean holdsOptimizerState(Path file) {
-    return Words.name(file).matches("(.*optim_states|mp_rank_\\d+_model_states|fp32)\\.pt.*");
+  static void addTo(Report.Builder report, Copy copy) {
+    report.fact("only_copy", copy != Copy.PROVED).fact("copy", copy.id());
   }
 
-  Map<String, Object> facts(boolean intact) {
-    return Facts.of(
-        "intact",
-        intact,
-        "resumable",
-        resumable,
-        "loadable",
-        loadable,
-        "only_copy",
-        onlyCopy,
-        "bytes",
-        bytes);
+  void addTo(Report.Builder report) {
+    addTo(
+        report.fact("intact", intact).fact("resumable", resumable).fact("loadable", loadable),
+        copy);
   }
 }

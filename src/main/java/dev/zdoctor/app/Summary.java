@@ -44,6 +44,9 @@ final class Summary {
               + (plan.sharded() ? " and its " + Words.count(plan.shards().size(), "shard") : "")
               + ".");
     }
+    if (!delivery.companions().isEmpty()) {
+      report.conclude("Beside it: " + String.join(", ", delivery.companions().keySet()) + ".");
+    }
     product.notes().forEach(report::conclude);
     Training training = product.main().training();
     Optional<DType> loadsAs =

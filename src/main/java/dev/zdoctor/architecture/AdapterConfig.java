@@ -8,7 +8,10 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 public final class AdapterConfig {
   private static final int DEFAULT_RANK = 8;
   private static final int DEFAULT_ALPHA = 8;
+  private static final Pattern LAYER_NUMBER = Pattern.compile("\\.(\\d{1,9})(?=\\.)");
   private static final Pattern ALTERS_BASE =
       Pattern.compile("(?i)pissa.*|olora|corda|loftq|lora_ga");
   private static final Map<String, String> UNMERGEABLE =
@@ -77,16 +81,96 @@ public final class AdapterConfig {
         / (isOn("use_rslora") ? Math.sqrt(rank) : rank);
   }
 
-  /** False only where PEFT is sure to leave the module without an adapter. */
-  public boolean mayTarget(String module) {
+  /** Whether PEFT gives a module an adapter. */
+  public enum Targeting {
+    YES,
+    NO,
+    /** It depends on the module's class, or on PEFT's release. */
+    MAYBE
+  }
+
+  public Targeting targeting(String module) {
     Object targets = values.get("target_modules");
-    if (isOn("target_parameters") || targets == null || targets.equals("all-linear")) {
-      return true;
+    if (placesByOtherRules() || targets == null) {
+      return Targeting.MAYBE;
     }
-    return targets instanceof String regex
+    if (lists("exclude_modules", module)) {
+      return Targeting.NO;
+    }
+    if (targets.equals("all-linear") || savesWhole(module + ".")) {
+      return Targeting.MAYBE;
+    }
+    if (!lists("target_modules", module)) {
+      // PEFT adapts the other side of a tied embedding too.
+      return isOn("ensure_weight_tying") && !LAYER_NUMBER.matcher(module).find()
+          ? Targeting.MAYBE
+          : Targeting.NO;
+    }
+    return targets instanceof String || names("target_modules").contains(module)
+        ? Targeting.YES
+        : inChosenLayers(module);
+  }
+
+  /**
+   * Whether adapters go on parameters or on copied layers, which the base's modules do not show.
+   */
+  public boolean placesByOtherRules() {
+    return isOn("target_parameters") || isOn("layer_replication");
+  }
+
+  /** Whether the tensor lies in one of {@code modules_to_save}. */
+  public boolean savesWhole(String tensor) {
+    return modulesToSave().stream().anyMatch(module -> ("." + tensor).contains("." + module + "."));
+  }
+
+  /** Whether the base is a whole language model, with its prefix and head. */
+  public boolean generatesText() {
+    return text("task_type").filter(Set.of("CAUSAL_LM", "SEQ_2_SEQ_LM")::contains).isPresent();
+  }
+
+  /** A list holds the ends of names, and a text is a pattern for the whole. */
+  private boolean lists(String key, String module) {
+    return values.get(key) instanceof String regex
         ? matches(regex, module)
-        : names("target_modules").stream()
-            .anyMatch(target -> ("." + module).endsWith("." + target));
+        : names(key).stream().anyMatch(target -> ("." + module).endsWith("." + target));
+  }
+
+  /** Where a name has several numbers, PEFT's releases take different ones for the layer's. */
+  private Targeting inChosenLayers(String module) {
+    Object chosen = values.get("layers_to_transform");
+    List<?> layers = chosen instanceof List<?> items ? items : Stream.ofNullable(chosen).toList();
+    if (layers.isEmpty()) {
+      return Targeting.YES;
+    }
+    Set<Double> numbers =
+        layers.stream()
+            .map(layer -> number(layer, "layers_to_transform"))
+            .collect(Collectors.toSet());
+    List<String> stacks =
+        text("layers_pattern")
+            .filter(pattern -> !pattern.isEmpty())
+            .map(List::of)
+            .orElse(names("layers_pattern"));
+    Set<Boolean> answers =
+        LAYER_NUMBER
+            .matcher(module)
+            .results()
+            .filter(
+                number ->
+                    stacks.isEmpty()
+                        || stacks.stream()
+                            .anyMatch(
+                                stack ->
+                                    matches(
+                                        "(.*\\.)?(" + stack + ")",
+                                        module.substring(0, number.start()))))
+            .map(number -> numbers.contains(Double.valueOf(number.group(1))))
+            .collect(Collectors.toSet());
+    return !answers.contains(true)
+        ? Targeting.NO
+        : answers.size() == 1 && module.matches(".*\\..*\\.\\d+\\..*")
+            ? Targeting.YES
+            : Targeting.MAYBE;
   }
 
   public List<String> modulesToSave() {

@@ -2,12 +2,14 @@ package dev.zdoctor.architecture;
 
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.zdoctor.architecture.blueprint.Numeral;
 import dev.zdoctor.architecture.blueprint.Reading;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.InputFile;
+import dev.zdoctor.model.LfsPointer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -18,6 +20,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A model's {@code config.json}. */
@@ -52,11 +56,13 @@ public final class ModelConfig {
     try {
       return new ModelConfig(file, ConfigJson.read(bytes));
     } catch (IOException failure) {
-      throw Fault.about(
-          Code.BAD_CONFIG,
-          file,
-          "is not valid JSON" + cause(failure),
-          "Correct the file, or copy it again from the model that was trained.");
+      throw LfsPointer.in(file, Code.BAD_CONFIG)
+          .orElse(
+              Fault.about(
+                  Code.BAD_CONFIG,
+                  file,
+                  "is not valid JSON" + cause(failure),
+                  "Correct the file, or copy it again from the model that was trained."));
     }
   }
 
@@ -71,6 +77,37 @@ public final class ModelConfig {
   /** The dtype that transformers would load the model in. */
   public Optional<DType> dtype() {
     return text("dtype").or(() -> text("torch_dtype")).flatMap(DType::ofTorchName);
+  }
+
+  /** A dtype, at the top or of a sub-model, that no model can be built in. */
+  public Optional<String> unknownDtype() {
+    return Stream.<Map<?, ?>>concat(Stream.of(values), subModels(values))
+        .flatMap(section -> DTYPE_KEYS.stream().map(section::get))
+        .filter(
+            value ->
+                isUnknownDtype(value)
+                    && !(isQuantized() && DType.ofTorchName(String.valueOf(value)).isPresent()))
+        .map(String::valueOf)
+        .findFirst();
+  }
+
+  /** The file with this dtype in place of each unknown one, and nothing else changed. */
+  public byte[] withKnownDtype(DType dtype) {
+    return ConfigJson.write(retyped(values, dtype, true, value -> false));
+  }
+
+  /** {@code num_hidden_layers}, where that is a number. */
+  public Optional<Long> layers() {
+    return values.get("num_hidden_layers") instanceof Numeral count
+            && count.text().matches("\\d{1,9}")
+        ? Optional.of(Long.valueOf(count.text()))
+        : Optional.empty();
+  }
+
+  /** Whether the model takes images or sound, which a processor must prepare. */
+  public boolean takesMedia() {
+    return Stream.of("vision_config", "audio_config", "image_size", "num_mel_bins")
+        .anyMatch(key -> values.get(key) != null);
   }
 
   /** A top-level string. */
@@ -123,7 +160,8 @@ public final class ModelConfig {
 
   /** The config for weights of this dtype that lie in the files which a loader opens by default. */
   public byte[] withDtype(DType dtype) {
-    Map<Object, @Nullable Object> changed = retyped(values, dtype);
+    Map<Object, @Nullable Object> changed =
+        retyped(values, dtype, true, value -> value == null || isFloatingDtype(value));
     changed.remove("transformers_weights");
     for (String key : DTYPE_KEYS) {
       if (changed.containsKey(key)) {
@@ -161,18 +199,34 @@ public final class ModelConfig {
     return !version.isEmpty() && (version.charAt(0) >= '5' || version.indexOf('.') > 1);
   }
 
-  private static Map<Object, @Nullable Object> retyped(Map<?, ?> section, DType dtype) {
+  /** An unknown dtype is replaced too, where transformers would look it up. */
+  private static Map<Object, @Nullable Object> retyped(
+      Map<?, ?> section, DType dtype, boolean isModel, Predicate<@Nullable Object> replaces) {
     Map<Object, @Nullable Object> copy = new LinkedHashMap<>();
     for (Map.Entry<?, ?> entry : section.entrySet()) {
       Object value = entry.getValue();
-      if (DTYPE_KEYS.contains(entry.getKey()) && (value == null || isFloatingDtype(value))) {
+      if (DTYPE_KEYS.contains(entry.getKey())
+          && (replaces.test(value) || (isModel && isUnknownDtype(value)))) {
         value = dtype.torchName();
       } else if (value instanceof Map<?, ?> nested && !QUANTIZATION_KEYS.contains(entry.getKey())) {
-        value = retyped(nested, dtype);
+        value = retyped(nested, dtype, nested.containsKey("model_type"), replaces);
       }
       copy.put(entry.getKey(), value);
     }
     return copy;
+  }
+
+  private static Stream<Map<?, ?>> subModels(Map<?, ?> section) {
+    return section.values().stream()
+        .flatMap(
+            value ->
+                value instanceof Map<?, ?> nested && nested.containsKey("model_type")
+                    ? Stream.concat(Stream.<Map<?, ?>>of(nested), subModels(nested))
+                    : Stream.empty());
+  }
+
+  private static boolean isUnknownDtype(@Nullable Object value) {
+    return value instanceof String name && !isFloatingDtype(name);
   }
 
   private static boolean isFloatingDtype(Object value) {

@@ -30,9 +30,9 @@ public record Naming(boolean saved, boolean former, Prefix prefix) {
   }
 
   /** What {@code save_pretrained} makes of it. A doubled prefix goes, as only 5 would load it. */
-  public Naming onDisk(Blueprint blueprint) {
+  public Naming onDisk(Blueprint blueprint, boolean withFormer) {
     boolean doubled = prefix == Prefix.ADDED && blueprint.hasBase();
-    return new Naming(true, former, doubled ? Prefix.KEPT : prefix);
+    return new Naming(true, withFormer, doubled ? Prefix.KEPT : prefix);
   }
 
   public String spell(Blueprint blueprint, String canonical) {

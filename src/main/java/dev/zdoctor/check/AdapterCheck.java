@@ -1,6 +1,7 @@
 package dev.zdoctor.check;
 
 import dev.zdoctor.architecture.Unwrapped;
+import dev.zdoctor.check.shape.ShapeCheck;
 import dev.zdoctor.check.shape.Verdict;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Code;
@@ -35,12 +36,19 @@ public final class AdapterCheck implements Check {
       return Judgement.unreadable(file);
     }
     Checkpoint checkpoint = subject.checkpoint();
-    List<Finding> findings = new ArrayList<>(file.findings());
+    List<Finding> findings =
+        new ArrayList<>(
+            file.findings().stream()
+                .map(finding -> ExportCheck.withRepairOf(subject, finding))
+                .toList());
+    Set<String> ungathered = ShapeCheck.likelyEmpty(file.tensors());
     List<String> empty =
         file.tensors().stream()
             .filter(
                 tensor ->
-                    tensor.elements() == 0
+                    (tensor.elements() == 0
+                            && (tensor.name().contains(".lora_")
+                                || ungathered.contains(tensor.name())))
                         || tensor.isPlaceholder()
                         || (tensor.name().contains(".lora_")
                             && tensor.shape().equals(Shape.of(1))
@@ -66,7 +74,8 @@ public final class AdapterCheck implements Check {
                   file.name()
                       + " has "
                       + Words.count(wrapped.size(), "name")
-                      + " as in memory, with a wrapper or the adapter's name, such as "
+                      + " with a wrapper, the adapter's name or another prefix than"
+                      + " base_model.model., such as "
                       + wrapped.get(0)
                       + ". PEFT would pass over them, and the adapter would do nothing.",
                   checkpoint.command("repair"))
@@ -90,9 +99,10 @@ public final class AdapterCheck implements Check {
                 .adapters()
                 .values()
             : List.of();
-    return inMemory.size() == 1
-        ? inMemory.iterator().next()
-        : new Unwrapped(file.tensors()).tensors();
+    return PeftModel.withOnePrefix(
+        inMemory.size() == 1
+            ? inMemory.iterator().next()
+            : new Unwrapped(file.tensors()).tensors());
   }
 
   /** The adapters in the shards. Their frozen base need not have been saved. */
@@ -153,7 +163,8 @@ public final class AdapterCheck implements Check {
   private static Verdict fit(
       Subject subject, String name, List<Tensor> tensors, List<Tensor> base) {
     try {
-      return AdapterFit.of(tensors, Peft.config(subject.checkpoint(), name), base);
+      return AdapterFit.of(
+          tensors, Peft.config(subject.checkpoint(), name), base, subject.configOfBase());
     } catch (Fault fault) {
       return new Verdict(
           Coverage.NONE,
@@ -166,7 +177,7 @@ public final class AdapterCheck implements Check {
     Source shards = subject.checkpoint().shards();
     return subject.reference() != null
         ? subject.reference().tensors()
-        : shards != null
+        : shards != null && shards.readable() && !shards.frozenExcluded()
             ? PeftModel.of(shards.tensors(), frozen -> false).base()
             : subject.checkpoint().export().map(Source::tensors).orElse(List.of());
   }

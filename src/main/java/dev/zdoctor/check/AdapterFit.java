@@ -1,6 +1,7 @@
 package dev.zdoctor.check;
 
 import dev.zdoctor.architecture.AdapterConfig;
+import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.shape.Verdict;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
@@ -10,9 +11,10 @@ import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.lora.Adapter;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Holds an adapter's tensors against its config, and against its base where that is at hand. */
 final class AdapterFit {
@@ -25,7 +27,11 @@ final class AdapterFit {
     this.config = config;
   }
 
-  static Verdict of(List<Tensor> tensors, AdapterConfig config, List<Tensor> base) {
+  static Verdict of(
+      List<Tensor> tensors,
+      AdapterConfig config,
+      List<Tensor> base,
+      @Nullable ModelConfig baseConfig) {
     if (!config.isLora()) {
       return new Verdict(
           Coverage.NONE,
@@ -39,15 +45,22 @@ final class AdapterFit {
           List.of("names and shapes (" + config.method() + ")"));
     }
     AdapterFit fit = new AdapterFit(Adapter.of(tensors), config);
+    AdapterPlacement placement = AdapterPlacement.of(fit.adapter, config, base, baseConfig);
+    fit.findings.addAll(placement.findings());
     fit.completeness();
     fit.ranks();
     fit.targets();
-    return fit.sizes(base)
+    return fit.sizes(placement)
         ? new Verdict(Coverage.EXACT, fit.findings, List.of())
         : new Verdict(
             Coverage.PARTIAL,
             fit.findings,
-            List.of("the adapter's sizes against its base model (add --reference)"));
+            List.of(
+                "the adapter's sizes, and that it has every targeted module ("
+                    + (base.isEmpty()
+                        ? "add --reference with its base model"
+                        : "the base does not show them all")
+                    + ")"));
   }
 
   private void completeness() {
@@ -60,7 +73,8 @@ final class AdapterFit {
     if (adapter.replacements().stream()
             .noneMatch(
                 tensor -> saved.stream().anyMatch(module -> tensor.name().contains(module + ".")))
-        && !saved.isEmpty()) {
+        && !saved.isEmpty()
+        && findings.isEmpty()) {
       findings.add(
           Finding.warning(
                   Code.MISSING_TENSOR,
@@ -85,7 +99,7 @@ final class AdapterFit {
         .modules()
         .forEach(
             (module, factors) -> {
-              long rank = config.rank(module);
+              long rank = config.rank(adapter.targetOf(module));
               for (Tensor tensor : factors.parts().values()) {
 
                 boolean factor =
@@ -137,7 +151,7 @@ final class AdapterFit {
         .modules()
         .forEach(
             (module, factors) -> {
-              if (!config.mayTarget(module)) {
+              if (config.targeting(adapter.targetOf(module)) == AdapterConfig.Targeting.NO) {
                 unused.addAll(factors.names());
               } else if (!config.usesDora()) {
                 factors.magnitude().ifPresent(magnitude -> unused.add(magnitude.name()));
@@ -146,44 +160,39 @@ final class AdapterFit {
     add(
         Code.UNEXPECTED_TENSOR,
         unused,
-        "outside what target_modules and use_dora ask for",
+        "outside what " + Words.name(config.file()) + " asks for",
         "there, and PEFT would pass over them");
   }
 
   /** Returns whether the base had a weight for every module. */
-  private boolean sizes(List<Tensor> base) {
-    Map<String, Shape> shapes = new HashMap<>();
-    base.stream()
-        .filter(
-            tensor ->
-                !tensor.isPlaceholder()
-                    && tensor.dtype().floating()
-                    && tensor.shape().rank() == 2
-                    && tensor.shape().get(1) > 1)
-        .forEach(tensor -> shapes.put(tensor.name(), tensor.shape()));
+  private boolean sizes(AdapterPlacement placement) {
     List<String> wrong = new ArrayList<>();
-    adapter
-        .modules()
-        .forEach(
-            (module, factors) ->
-                factors
-                    .product()
-                    .ifPresent(
-                        product -> {
-                          Shape weight = shapes.getOrDefault(module + ".weight", product);
-                          if (!weight.equals(product)
-                              && !weight.equals(Shape.of(product.get(1), product.get(0)))) {
-                            wrong.addAll(factors.names());
-                          }
-                        }));
+    boolean all = adapter.foreign().isEmpty();
+    for (Map.Entry<String, Adapter.Factors> module : adapter.modules().entrySet()) {
+      Optional<Shape> weight =
+          placement
+              .weightOf(module.getKey())
+              .filter(
+                  tensor ->
+                      tensor.dtype().floating()
+                          && tensor.shape().rank() == 2
+                          && tensor.shape().get(1) > 1)
+              .map(Tensor::shape);
+      all &= weight.isPresent();
+      Optional<Shape> product = module.getValue().product();
+      if (weight.isPresent()
+          && product.isPresent()
+          && !weight.equals(product)
+          && !weight.get().equals(Shape.of(product.get().get(1), product.get().get(0)))) {
+        wrong.addAll(module.getValue().names());
+      }
+    }
     add(
         Code.SHAPE_MISMATCH,
         wrong,
         "of the adapter",
         "of another size than the base model's weights");
-    return adapter.foreign().isEmpty()
-        && adapter.modules().keySet().stream()
-            .allMatch(module -> shapes.containsKey(module + ".weight"));
+    return all;
   }
 
   private void add(Code code, List<String> names, String which, String state) {
@@ -204,6 +213,10 @@ final class AdapterFit {
   }
 
   private Finding error(Code code, String message, List<String> names) {
+    return error(config, code, message, names);
+  }
+
+  static Finding error(AdapterConfig config, Code code, String message, List<String> names) {
     return Finding.error(
             code,
             message,

@@ -5,6 +5,7 @@ import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
+import dev.zdoctor.plan.lora.Adapter;
 import dev.zdoctor.plan.lora.PeftModel;
 import java.util.List;
 import java.util.Map;
@@ -62,7 +63,7 @@ public final class Checks {
           adapters.getOrDefault(PeftModel.DEFAULT_ADAPTER, first));
     }
     return source.kind() == Source.Kind.ADAPTER
-        ? AdapterCheck.underFileNames(source)
+        ? Adapter.inUse(AdapterCheck.underFileNames(source))
         : source.tensors();
   }
 }

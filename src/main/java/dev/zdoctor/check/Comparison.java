@@ -3,6 +3,7 @@ package dev.zdoctor.check;
 import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.model.Recipe;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
@@ -10,6 +11,7 @@ import dev.zdoctor.stream.Difference;
 import dev.zdoctor.stream.Streamer;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -91,7 +93,7 @@ public record Comparison(
     List<Difference> differences = compare.apply(pairs);
     Map<String, Double> differing = new LinkedHashMap<>();
     for (int index = 0; index < pairs.size(); index++) {
-      if (differences.get(index).degree() == Difference.Degree.DIFFERENT) {
+      if (differences.get(index).degree().compareTo(Difference.Degree.EQUAL_AFTER_ROUNDING) > 0) {
         differing.merge(names.get(index), differences.get(index).largest(), Math::max);
       }
     }
@@ -111,6 +113,11 @@ public record Comparison(
 
   public boolean same() {
     return differing.isEmpty() && reshaped.isEmpty() && onlyLeft.isEmpty() && onlyRight.isEmpty();
+  }
+
+  /** Whether the right side has every value of the left. */
+  public boolean coversLeft() {
+    return differing.isEmpty() && reshaped.isEmpty() && onlyLeft.isEmpty();
   }
 
   /** The names of the tensors that differ, the farthest apart first. */
@@ -170,8 +177,20 @@ public record Comparison(
             .flatMap(Architecture::of)
             .filter(Architecture::isStock)
             .isPresent();
+    Set<String> heldAsAlias = new HashSet<>();
+    side.forEach(
+        (name, named) -> {
+          if (!known
+              && other.containsKey(name)
+              && named.tensor().recipe() instanceof Recipe.Alias alias) {
+            heldAsAlias.add(alias.original().name());
+          }
+        });
     return side.entrySet().stream()
-        .filter(entry -> !other.containsKey(entry.getKey()))
+        .filter(
+            entry ->
+                !other.containsKey(entry.getKey())
+                    && !heldAsAlias.contains(entry.getValue().fileName()))
         .map(Map.Entry::getValue)
         .filter(named -> known ? !named.implied() : !named.isSecondName())
         .map(Named::fileName)

@@ -1,102 +1,138 @@
 package dev.zdoctor.check;
 
+import dev.zdoctor.check.shape.Shortfall;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
 import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Recipe;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/**
- * Finds trained tensors that the shards have and the export beside them lacks, where no config can
- * show it.
- */
-final class Completeness {
-  private Completeness() {}
+/** Finds tensors that the shards have and the export lacks, where no config can show it. */
+record Completeness(Subject subject, Checkpoint witness, Source shards, Source export) {
 
   static Judgement against(Subject subject, Judgement judgement) {
-    Checkpoint checkpoint = subject.checkpoint();
-    Source shards = checkpoint.shards();
     Source export = judgement.source();
     boolean adapter = export.kind() == Source.Kind.ADAPTER;
-    if (shards == null
-        || !shards.readable()
-        || !judgement.sound()
-        || (!adapter && judgement.coverage() == Coverage.EXACT)
-        || adapter != Peft.isIn(checkpoint, shards)) {
+    if (!judgement.sound() || (!adapter && judgement.coverage() == Coverage.EXACT)) {
       return judgement;
     }
-    List<Tensor> saved = Checks.comparableTo(export, shards, checkpoint);
-    Comparison comparison =
-        Comparison.ofShapes(
-            saved, Checks.comparableTo(shards, export, checkpoint), subject.config());
-    Set<String> trained =
-        saved.stream()
-            .filter(tensor -> tensor.role() == Tensor.Role.TRAINED && !tensor.isAlias())
-            .map(Tensor::name)
-            .collect(Collectors.toSet());
-    Set<String> exported = export.tensors().stream().map(Tensor::name).collect(Collectors.toSet());
-    saved.forEach(
-        tensor -> {
-          if (tensor.recipe() instanceof Recipe.Alias alias && exported.contains(tensor.name())) {
-            trained.remove(alias.original().name());
-          }
-        });
-    // Names that only the export has may be the same tensors, renamed on saving.
-    List<String> absent =
-        comparison.onlyRight().isEmpty() || adapter
-            ? comparison.onlyLeft().stream().filter(trained::contains).toList()
-            : List.of();
-    List<Finding> findings = new ArrayList<>(judgement.findings());
-    if (!absent.isEmpty()) {
-      Finding finding =
-          finding(
-              Code.MISSING_TENSOR,
-              export,
-              "lacks "
-                  + Words.count(absent.size(), "tensor")
-                  + " that "
-                  + shards.name()
-                  + " has trained",
-              absent,
-              checkpoint);
-      // PEFT itself leaves out what was trained beside the adapter, and the adapter loads all the
-      // same.
-      findings.add(
-          adapter && absent.stream().noneMatch(name -> name.contains(".lora_"))
-              ? finding
-                  .softened()
-                  .withFix("Before you delete the shards:\n" + checkpoint.command("consolidate"))
-              : finding);
+    Checkpoint witness = subject.neighbours().withShardsFor(subject.checkpoint()).orElse(null);
+    Source shards = witness == null ? null : witness.shards();
+    if (witness == null || shards == null) {
+      return judgement;
     }
-    if (!comparison.reshaped().isEmpty()) {
-      findings.add(
-          finding(
-              Code.SHAPE_MISMATCH,
-              export,
-              "has "
-                  + Words.count(comparison.reshaped().size(), "tensor")
-                  + " in another shape than "
-                  + shards.name(),
-              comparison.reshaped(),
-              checkpoint));
+    Completeness check = new Completeness(subject, witness, shards, export);
+    if (!shards.readable()) {
+      return check.skipped(judgement, "they cannot be read");
     }
-    return judgement.with(findings);
+    if (adapter != Peft.isIn(witness, shards)) {
+      return check.skipped(judgement, "only one of the two is an adapter");
+    }
+    if (adapter) {
+      return judgement.plus(check.ofAdapter(), List.of());
+    }
+    return subject.isQuantized(export.tensors())
+        ? check.skipped(judgement, "it is quantized")
+        : check.ofModel(judgement);
   }
 
-  private static Finding finding(
-      Code code, Source export, String problem, List<String> names, Checkpoint checkpoint) {
-    return Finding.error(
-            code,
-            export.name() + " " + problem + ": " + Words.examples(names) + ".",
-            checkpoint.command("repair"))
-        .inFile(export.location())
-        .aboutTensors(names);
+  private Judgement skipped(Judgement judgement, String reason) {
+    return judgement.plus(
+        List.of(),
+        List.of("that " + export.name() + " has every tensor of the shards (" + reason + ")"));
+  }
+
+  private Judgement ofModel(Judgement judgement) {
+    Shortfall shortfall = Shortfall.of(export.tensors(), shards, subject.config());
+    List<Finding> findings = new ArrayList<>();
+    if (shortfall.prefix().isEmpty()) {
+      lacking(shortfall.missing(), "").ifPresent(findings::add);
+    } else {
+      lacking(shortfall.missing(), ", because every name in it starts with " + shortfall.prefix())
+          .ifPresent(findings::add);
+    }
+    lacking(shortfall.doubtful(), ", unless they were renamed on saving")
+        .map(this::forTheRecord)
+        .ifPresent(findings::add);
+    lacking(shortfall.outside(), " beside the model")
+        .map(this::forTheRecord)
+        .ifPresent(findings::add);
+    reshaped(shortfall.reshaped()).ifPresent(findings::add);
+    return judgement.plus(
+        findings,
+        shortfall.renamed().isEmpty()
+            ? List.of()
+            : List.of(
+                "that a loader knows the names in "
+                    + export.name()
+                    + " (it has "
+                    + Words.count(shortfall.renamed().size(), "tensor")
+                    + " of the shards under others)"));
+  }
+
+  private List<Finding> ofAdapter() {
+    List<Tensor> saved = Checks.comparableTo(export, shards, witness);
+    Comparison comparison =
+        Comparison.ofShapes(saved, Checks.comparableTo(shards, export, witness), subject.config());
+    Set<String> needed =
+        saved.stream()
+            .filter(
+                tensor ->
+                    !tensor.isAlias()
+                        && (tensor.role() == Tensor.Role.TRAINED
+                            || tensor.name().contains(".lora_")))
+            .map(Tensor::name)
+            .collect(Collectors.toSet());
+    List<String> absent = comparison.onlyLeft().stream().filter(needed::contains).toList();
+    // PEFT itself leaves out what was trained beside the adapter, and the adapter loads all the
+    // same.
+    boolean loads = absent.stream().noneMatch(name -> name.contains(".lora_"));
+    return Stream.of(
+            lacking(absent, "").map(finding -> loads ? forTheRecord(finding) : finding),
+            reshaped(comparison.reshaped()))
+        .flatMap(Optional::stream)
+        .toList();
+  }
+
+  private Finding forTheRecord(Finding finding) {
+    return finding
+        .softened()
+        .withFix("Before you delete the shards:\n" + witness.command("consolidate"));
+  }
+
+  private Optional<Finding> lacking(List<String> names, String remark) {
+    return finding(
+        Code.MISSING_TENSOR,
+        "lacks " + Words.count(names.size(), "tensor") + " that " + shards.name() + " has" + remark,
+        names);
+  }
+
+  private Optional<Finding> reshaped(List<String> names) {
+    return finding(
+        Code.SHAPE_MISMATCH,
+        "has " + Words.count(names.size(), "tensor") + " in another shape than " + shards.name(),
+        names);
+  }
+
+  private Optional<Finding> finding(Code code, String problem, List<String> names) {
+    Checkpoint own = subject.checkpoint();
+    String fix =
+        witness.folder().equals(own.folder())
+            ? own.command("repair")
+            : own.command("repair", "--from", witness.path());
+    return Optional.of(
+            Finding.error(
+                    code, export.name() + " " + problem + ": " + Words.examples(names) + ".", fix)
+                .inFile(export.location())
+                .aboutTensors(names))
+        .filter(unused -> !names.isEmpty());
   }
 }

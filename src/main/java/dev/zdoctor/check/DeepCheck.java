@@ -3,12 +3,17 @@ package dev.zdoctor.check;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.InputFile;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Words;
 import dev.zdoctor.stream.Streamer;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -16,42 +21,34 @@ import java.util.stream.Stream;
  * Reads the data: checksums, NaN and infinity, dead matrices, and each copy of the weights against
  * the others.
  */
-public record DeepCheck(Streamer streamer) implements Check {
+public final class DeepCheck {
+  private final Subject subject;
+  private final Checkpoint checkpoint;
+  private final Streamer streamer;
+  private final Report.Builder report;
+  private final Map<Path, Comparison> withShards = new HashMap<>();
 
-  @Override
-  public void run(Subject subject, Report.Builder report) {
-    Checkpoint checkpoint = subject.checkpoint();
+  public DeepCheck(Subject subject, Streamer streamer, Report.Builder report) {
+    this.subject = subject;
+    this.checkpoint = subject.checkpoint();
+    this.streamer = streamer;
+    this.report = report;
+  }
+
+  /** Returns whether the shards have a copy. */
+  public Copy run() {
     Optional<Source> shards = Optional.ofNullable(checkpoint.shards()).filter(Source::readable);
     List<Source> loaded = Checks.loaded(checkpoint).stream().filter(Source::readable).toList();
-    List<Finding> findings = new ArrayList<>();
     List<Finding> ofShards = new ArrayList<>();
     shards.ifPresent(
         source -> {
-          ofShards.addAll(values(source, report));
+          ofShards.addAll(values(source));
           ofShards.addAll(LiveCopyCheck.run(checkpoint, source, streamer));
         });
-    for (Source export : loaded) {
-      List<Finding> own = values(export, report);
-      boolean curable = shards.isPresent() && ofShards.stream().noneMatch(Finding::isError);
-      own.forEach(
-          finding ->
-              findings.add(
-                  curable && finding.isError()
-                      ? finding.withFix(checkpoint.command("repair"))
-                      : finding));
-      if (own.stream().noneMatch(Finding::isError)) {
-        shards.flatMap(source -> againstShards(subject, source, export)).ifPresent(findings::add);
-      }
-    }
-    for (Source hidden : checkpoint.exports().stream().skip(1).filter(Source::readable).toList()) {
-      Source winner = checkpoint.exports().get(0);
-      if (winner.readable()
-          && !Comparison.ofValues(hidden.tensors(), winner.tensors(), subject.config(), streamer)
-              .differing()
-              .isEmpty()) {
-        findings.add(Shadows.differing(winner, hidden));
-      }
-    }
+    boolean soundValues = shards.isPresent() && ofShards.stream().noneMatch(Finding::isError);
+    List<Finding> findings = new ArrayList<>();
+    loaded.forEach(export -> findings.addAll(ofExport(export, shards, soundValues)));
+    findings.addAll(ofHiddenExports());
     List<Source> read =
         Stream.concat(
                 checkpoint.sources().stream(),
@@ -62,25 +59,96 @@ public record DeepCheck(Streamer streamer) implements Check {
     if (Integrity.ofWhatWasRead(streamer, read).isEmpty()) {
       report.addAll(findings).addAll(ofShards.stream().map(subject::weighShards).toList());
     }
+    boolean soundBytes = true;
     for (Finding finding : Integrity.ofEverything(streamer, read)) {
       boolean inShards =
           shards
               .filter(source -> new HashSet<>(source.paths()).containsAll(finding.files()))
               .isPresent();
       report.add(inShards ? subject.weighShards(finding) : finding);
+      soundBytes = false;
     }
+    return soundValues && soundBytes
+        ? copyOf(shards.orElseThrow())
+        : new CopyProof(subject).fromMetadata();
   }
 
-  private List<Finding> values(Source source, Report.Builder report) {
+  private List<Finding> ofExport(Source export, Optional<Source> shards, boolean curable) {
+    List<Finding> own = values(export);
+    List<Finding> findings =
+        new ArrayList<>(
+            own.stream()
+                .map(
+                    finding ->
+                        curable && finding.isError()
+                            ? finding.withFix(checkpoint.command("repair"))
+                            : finding)
+                .toList());
+    if (shards.isEmpty() && checkpoint.shards() != null) {
+      report.unchecked(
+          "the values in " + export.name() + " against the shards (they cannot be read)");
+    }
+    if (shards.isPresent() && own.stream().noneMatch(Finding::isError)) {
+      Comparison comparison = compare(shards.get(), export);
+      if (!comparison.differing().isEmpty()) {
+        findings.add(differsFromShards(checkpoint, shards.get(), export, comparison));
+      }
+      int unpaired = comparison.onlyRight().size() + comparison.reshaped().size();
+      if (unpaired > 0) {
+        report.unchecked(
+            "the values of "
+                + Words.count(unpaired, "tensor")
+                + " in "
+                + export.name()
+                + " against the shards (they have none of that name and shape)");
+      }
+    }
+    return findings;
+  }
+
+  private List<Finding> ofHiddenExports() {
+    List<Source> exports = checkpoint.exports();
+    return exports.stream()
+        .skip(1)
+        .filter(hidden -> hidden.readable() && exports.get(0).readable())
+        .filter(
+            hidden ->
+                !Comparison.ofValues(
+                        hidden.tensors(), exports.get(0).tensors(), subject.config(), streamer)
+                    .differing()
+                    .isEmpty())
+        .map(hidden -> Shadows.differing(exports.get(0), hidden))
+        .toList();
+  }
+
+  private Copy copyOf(Source shards) {
+    CopyProof proof = new CopyProof(subject);
+    Copy known = proof.fromMetadata();
+    Optional<String> obstacle = proof.obstacle(shards);
+    if (known == Copy.NONE || obstacle.isPresent()) {
+      obstacle
+          .filter(unused -> known != Copy.NONE)
+          .ifPresent(reason -> report.unchecked("that the shards have a copy (" + reason + ")"));
+      return known;
+    }
+    Optional<Path> home = proof.find(shards, streamer, export -> compare(shards, export));
+    home.ifPresent(folder -> report.fact("copy_in", folder.toString()));
+    return home.isPresent() ? Copy.PROVED : Copy.NONE;
+  }
+
+  private List<Finding> values(Source source) {
     report.unchecked(Integrity.unchecked(source));
     return Values.of(source, streamer);
   }
 
-  private Optional<Finding> againstShards(Subject subject, Source shards, Source export) {
-    Comparison comparison = Comparison.ofSources(subject, shards, export, streamer);
-    return comparison.differing().isEmpty()
-        ? Optional.empty()
-        : Optional.of(differsFromShards(subject.checkpoint(), shards, export, comparison));
+  private Comparison compare(Source shards, Source export) {
+    return withShards.computeIfAbsent(
+        export.location(),
+        unused -> {
+          Comparison comparison = Comparison.ofSources(subject, shards, export, streamer);
+          export.files().forEach(InputFile::requireUnchanged);
+          return comparison;
+        });
   }
 
   public static Finding differsFromShards(

@@ -1,12 +1,18 @@
 package dev.zdoctor.check;
 
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.check.shape.Scope;
+import dev.zdoctor.check.shape.ShapeCheck;
 import dev.zdoctor.check.shape.Verdict;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
+import dev.zdoctor.model.DType;
+import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Stored;
 import dev.zdoctor.model.Tensor;
@@ -14,6 +20,7 @@ import dev.zdoctor.model.Words;
 import dev.zdoctor.model.Wrappers;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -21,7 +28,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Whether the weights that a loader would pick can load. */
 public final class ExportCheck implements Check {
@@ -30,7 +36,33 @@ public final class ExportCheck implements Check {
   public void run(Subject subject, Report.Builder report) {
     if (!subject.checkpoint().exports().isEmpty()) {
       Shadows.judge(subject, subject.checkpoint().exports()).addTo(report);
+      Optional.ofNullable(subject.config())
+          .flatMap(config -> unknownDtype(subject, config))
+          .ifPresent(report::add);
     }
+    report.addAll(CompanionCheck.pointers(CompanionCheck.ofModel(subject.checkpoint())));
+  }
+
+  /** A model's own code may give the field another meaning. */
+  private static Optional<Finding> unknownDtype(Subject subject, ModelConfig config) {
+    return config
+        .unknownDtype()
+        .map(
+            name ->
+                Fault.about(
+                        Code.BAD_CONFIG,
+                        config.file(),
+                        "gives the dtype as "
+                            + name
+                            + ", which is no floating dtype of torch, so from_pretrained fails",
+                        subject.checkpoint().command("repair"))
+                    .finding())
+        .map(
+            finding ->
+                config.hasRemoteCode()
+                        && config.text("torch_dtype").flatMap(DType::ofTorchName).isPresent()
+                    ? finding.softened()
+                    : finding);
   }
 
   public static Judgement judge(Subject subject, Source export) {
@@ -45,15 +77,11 @@ public final class ExportCheck implements Check {
           List.of());
     }
     Verdict verdict = subject.shapes(export.tensors(), Scope.EXPORT);
-    List<Finding> findings = new ArrayList<>(export.findings());
-    for (Finding finding : verdict.findings()) {
-      findings.add(
-          finding.code() == Code.EMPTY_TENSOR
-              ? empty(subject, export, finding.tensors())
-              : located(finding, export));
-    }
-    findings.removeIf(
-        finding -> finding.code() == Code.EMPTY_TENSOR && finding.tensors().isEmpty());
+    List<Finding> findings = new ArrayList<>(empty(subject, export, verdict));
+    verdict.findings().stream()
+        .filter(finding -> finding.code() != Code.EMPTY_TENSOR)
+        .forEach(finding -> findings.add(located(finding, export)));
+    export.findings().forEach(finding -> weigh(finding, subject, verdict, findings));
     List<String> dataless =
         export.tensors().stream().filter(Tensor::isPlaceholder).map(Tensor::name).toList();
     if (!dataless.isEmpty()) {
@@ -75,18 +103,83 @@ public final class ExportCheck implements Check {
     return new Judgement(export, findings, verdict);
   }
 
-  /** A parameter that is empty in the shards too was built that way. */
-  private static Finding empty(Subject subject, Source export, List<String> suspects) {
-    Set<String> byDesign =
-        Stream.ofNullable(subject.checkpoint().shards())
-            .flatMap(shards -> shards.tensors().stream())
-            .filter(tensor -> tensor.elements() == 0 && !tensor.isPlaceholder())
-            .map(tensor -> Wrappers.stripInner(tensor.name()))
-            .collect(Collectors.toSet());
-    return emptyTensors(
-        subject.checkpoint(),
-        export,
-        suspects.stream().filter(name -> !byDesign.contains(Wrappers.stripInner(name))).toList());
+  /** A name that only the index has does no harm, once the model is known not to need it. */
+  private static void weigh(
+      Finding ofFile, Subject subject, Verdict verdict, List<Finding> findings) {
+    if (ofFile.code() != Code.MIXED_SAVE || ofFile.isError()) {
+      findings.add(0, withRepairOf(subject, ofFile));
+      return;
+    }
+    Set<String> absent = new HashSet<>(ofFile.tensors());
+    boolean needed =
+        findings.removeIf(
+            finding ->
+                finding.code() == Code.MISSING_TENSOR
+                    && finding.tensors().stream().anyMatch(absent::contains));
+    if (needed
+        || !(verdict.coverage() == Coverage.EXACT
+            || absent.stream().allMatch(ShapeCheck::isLeftover))) {
+      findings.add(0, ofFile.as(Finding.Severity.ERROR));
+    }
+  }
+
+  /** Readers of files do not know the user's options. */
+  static Finding withRepairOf(Subject subject, Finding ofFile) {
+    return ofFile.fix().startsWith("zdoctor repair ")
+        ? ofFile.withFix(subject.checkpoint().command("repair"))
+        : ofFile;
+  }
+
+  /**
+   * The shards show which parameters were built without elements. Otherwise only a name can hint at
+   * it.
+   */
+  private static List<Finding> empty(Subject subject, Source export, Verdict verdict) {
+    Set<String> suspects = new LinkedHashSet<>();
+    verdict.findings().stream()
+        .filter(finding -> finding.code() == Code.EMPTY_TENSOR)
+        .forEach(finding -> suspects.addAll(finding.tensors()));
+    List<String> doubtful =
+        export.tensors().stream()
+            .filter(
+                tensor ->
+                    verdict.coverage() != Coverage.EXACT
+                        && tensor.shape().equals(Shape.of(0))
+                        && !suspects.contains(tensor.name()))
+            .map(Tensor::name)
+            .collect(Collectors.toCollection(ArrayList::new));
+    if (suspects.isEmpty() && doubtful.isEmpty()) {
+      return List.of();
+    }
+    Map<String, Long> saved = new HashMap<>();
+    subject.neighbours().withShardsFor(subject.checkpoint()).map(Checkpoint::shards).stream()
+        .flatMap(shards -> new Unwrapped(shards.tensors()).tensors().stream())
+        .filter(tensor -> !tensor.isPlaceholder())
+        .forEach(tensor -> saved.put(tensor.name(), tensor.elements()));
+    doubtful.stream()
+        .filter(name -> saved.containsKey(Wrappers.stripInner(name)))
+        .forEach(suspects::add);
+    doubtful.removeAll(suspects);
+    suspects.removeIf(name -> saved.getOrDefault(Wrappers.stripInner(name), -1L) == 0);
+    if (!suspects.isEmpty()) {
+      return List.of(emptyTensors(subject.checkpoint(), export, List.copyOf(suspects)));
+    }
+    return doubtful.isEmpty()
+        ? List.of()
+        : List.of(
+            located(
+                Finding.warning(
+                        Code.EMPTY_TENSOR,
+                        export.name()
+                            + " has "
+                            + Words.count(doubtful.size(), "tensor")
+                            + " with no elements, and no other weight is empty: "
+                            + Words.examples(doubtful)
+                            + ".",
+                        "That is sound if the model was built so. To be sure, add --reference with"
+                            + " the model that training started from.")
+                    .aboutTensors(doubtful),
+                export));
   }
 
   static Finding emptyTensors(Checkpoint checkpoint, Source export, List<String> names) {

@@ -1,5 +1,6 @@
 package dev.zdoctor.check;
 
+import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.CompanionFiles;
@@ -10,10 +11,10 @@ import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
-import dev.zdoctor.model.Shell;
 import dev.zdoctor.model.Source;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -56,6 +57,16 @@ public final class InferenceCheck implements Check {
                   "If the adapter is merged into these weights, move adapter_config.json away.")
               .finding());
     }
+    report.addAll(CompanionCheck.forInference(checkpoint));
+    ModelConfig config = subject.config();
+    if (config != null && config.takesMedia() && !CompanionFiles.hasProcessor(folder)) {
+      report.add(
+          Finding.info(
+              Code.MISSING_PROCESSOR,
+              "The model takes images or sound, and there is no processor for them beside the"
+                  + " weights.",
+              "Load it from the base model, or copy its preprocessor_config.json here."));
+    }
     if (!CompanionFiles.hasTokenizer(folder)) {
       report.add(
           Finding.info(
@@ -66,12 +77,23 @@ public final class InferenceCheck implements Check {
   }
 
   private static Finding notConsolidated(Checkpoint checkpoint) {
+    Optional<Source> named = Checks.loaded(checkpoint).stream().findFirst();
+    if (named.isPresent()) {
+      Path home = Disk.parent(named.get().location());
+      return Finding.error(
+              Code.NOT_CONSOLIDATED,
+              checkpoint.path()
+                  + " has adapters only in subfolders, where from_pretrained does not look.",
+              "Load "
+                  + home
+                  + ":\n"
+                  + checkpoint.selection().withoutShards().command("check", home))
+          .inFile(checkpoint.folder());
+    }
     Run run = Run.in(checkpoint.folder());
     Path done =
         Checkpoint.standardOutputOf(
-            checkpoint.shards() != null || run.checkpoints().isEmpty()
-                ? checkpoint.folder()
-                : run.newest());
+            run.meansOwnSave(checkpoint.selection()) ? checkpoint.folder() : run.newest());
     return Finding.error(
             Code.NOT_CONSOLIDATED,
             checkpoint.path() + " has no weights file that from_pretrained can load.",
@@ -80,7 +102,10 @@ public final class InferenceCheck implements Check {
                 : "Load "
                     + done
                     + ", which zdoctor consolidate wrote:\n"
-                    + Shell.zdoctor("check", done, "--for", "inference"))
+                    + checkpoint
+                        .selection()
+                        .withoutShards()
+                        .command("check", done, "--for", "inference"))
         .inFile(checkpoint.folder());
   }
 }

@@ -43,6 +43,14 @@ public record Judgement(
     return new Judgement(source, others, coverage, unchecked);
   }
 
+  Judgement plus(List<Finding> more, List<String> skipped) {
+    return new Judgement(
+        source,
+        Stream.concat(findings.stream(), more.stream()).toList(),
+        coverage,
+        Stream.concat(unchecked.stream(), skipped.stream()).toList());
+  }
+
   public Judgement changing(Predicate<Finding> which, UnaryOperator<Finding> change) {
     return with(
         findings.stream()

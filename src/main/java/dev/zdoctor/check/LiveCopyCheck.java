@@ -1,6 +1,7 @@
 package dev.zdoctor.check;
 
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.Invocation;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Joined;
@@ -42,6 +43,8 @@ public final class LiveCopyCheck {
     if (!damage.isEmpty()) {
       return damage;
     }
+    Invocation typed = checkpoint.selection().invocation();
+    String command = typed.command().equals("repair") ? "repair" : "consolidate";
     return List.of(
         stale.isEmpty()
             ? finding(
@@ -56,10 +59,9 @@ public final class LiveCopyCheck {
                     + " do not round to the weights that the model computed with, in ",
                 "If the files are from different saves, restore one save's. If training changed"
                     + " weights outside the optimizer, choose a copy:\n"
-                    + checkpoint.command("consolidate", "--weights", "module")
+                    + checkpoint.command(command, "--weights", "module")
                     + "\n"
-                    + checkpoint.command("consolidate", "--weights", "masters")
-                    + "\nrepair takes the same option."));
+                    + checkpoint.command(command, "--weights", "masters")));
   }
 
   private static List<Streamer.Pair> differing(

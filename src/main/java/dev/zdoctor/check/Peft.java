@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -77,23 +78,24 @@ public final class Peft {
     return place(adapter, "").isEmpty() ? checkpoint.adapters() : checkpoint.adaptersIn(adapter);
   }
 
-  /**
-   * As {@link #files}, for the folder's own adapter and each one that the shards name, if it has
-   * any.
-   */
-  static List<List<Source>> allFiles(Checkpoint checkpoint) {
+  /** As {@link #files}, for each of the folder's adapters that has any. */
+  public static List<List<Source>> allFiles(Checkpoint checkpoint) {
     Stream<String> named =
         Stream.ofNullable(checkpoint.shards())
             .filter(shards -> PeftModel.hasLora(shards.tensors()))
             .flatMap(shards -> model(checkpoint, shards, null).adapters().keySet().stream());
-    return Stream.concat(Stream.of(PeftModel.DEFAULT_ADAPTER), named)
+    return Stream.of(
+            Stream.of(PeftModel.DEFAULT_ADAPTER),
+            named,
+            checkpoint.namedAdapters().keySet().stream())
+        .flatMap(Function.identity())
         .distinct()
         .map(name -> files(checkpoint, name))
         .filter(rivals -> !rivals.isEmpty())
         .toList();
   }
 
-  static String nameOf(Checkpoint checkpoint, Source file) {
+  public static String nameOf(Checkpoint checkpoint, Source file) {
     Path home = Disk.parent(file.location());
     return checkpoint.adapters().contains(file) || Disk.same(home, checkpoint.folder())
         ? PeftModel.DEFAULT_ADAPTER

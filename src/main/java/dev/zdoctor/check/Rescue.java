@@ -3,16 +3,12 @@ package dev.zdoctor.check;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.Run;
-import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Shell;
+import dev.zdoctor.model.LfsPointer;
 import dev.zdoctor.model.Source;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
@@ -49,7 +45,11 @@ public final class Rescue {
     Source shards = checkpoint.shards();
     if (shards != null && ShardCheck.judge(subject, shards).sound()) {
       return export.changing(
-          finding -> finding.isError() && CURED_BY_REBUILDING.contains(finding.code()),
+          finding ->
+              finding.isError()
+                  && CURED_BY_REBUILDING.contains(finding.code())
+                  && finding.files().stream()
+                      .noneMatch(file -> LfsPointer.in(file, finding.code()).isPresent()),
           finding ->
               finding
                   .adding(" The shards in " + shards.name() + " still have the weights.")
@@ -64,11 +64,11 @@ public final class Rescue {
           "The weights are in the shards, which have an error of their own. Mend that, and then:\n"
               + checkpoint.command("repair"));
     }
-    Finding verdict = elsewhere(checkpoint);
+    Finding verdict = elsewhere(subject);
     // A run's own folder holds the final model, which its last checkpoint may well equal.
     if (verdict.code() != Code.WEIGHTS_LOST
-        || (!Run.in(checkpoint.folder()).checkpoints().isEmpty()
-            && nearest(checkpoint).isPresent())) {
+        || (!subject.neighbours().runIn(checkpoint.folder()).checkpoints().isEmpty()
+            && subject.neighbours().nearestSound(checkpoint).isPresent())) {
       return export.changing(
           Rescue::isEmptiness,
           finding -> finding.adding(" " + verdict.message()).withFix(verdict.fix()));
@@ -79,7 +79,8 @@ public final class Rescue {
   }
 
   /** Says that a folder has no sound weights of its own, and what is left. */
-  public static Finding elsewhere(Checkpoint checkpoint) {
+  public static Finding elsewhere(Subject subject) {
+    Checkpoint checkpoint = subject.checkpoint();
     Path folder = checkpoint.folder();
     Optional<Path> home =
         Stream.of(folder, Disk.parent(folder))
@@ -98,10 +99,11 @@ public final class Rescue {
       return Finding.error(
               Code.MISSING_FILE,
               "There are ZeRO shards in " + home.get() + " to rebuild it from.",
-              Shell.zdoctor("repair", home.get()))
+              checkpoint.selection().command("repair", home.get()))
           .inFile(folder);
     }
-    if (Run.isCheckpoint(folder) && Run.in(Disk.parent(folder)).mayStillBeSaving(folder)) {
+    if (Run.isCheckpoint(folder)
+        && subject.neighbours().runIn(Disk.parent(folder)).mayStillBeSaving(folder)) {
       return Finding.error(
               Code.MISSING_RANK,
               "It is the run's newest checkpoint and has no trainer_state.json yet, so its save may"
@@ -109,7 +111,9 @@ public final class Rescue {
               "Wait for the save. If training has stopped, use an earlier checkpoint.")
           .inFile(folder);
     }
-    return nearest(checkpoint)
+    return subject
+        .neighbours()
+        .nearestSound(checkpoint)
         .map(
             other ->
                 Finding.error(
@@ -130,32 +134,6 @@ public final class Rescue {
                     "Look for a global_step folder on the training nodes or in a backup. "
                         + NEXT_TIME))
         .inFile(checkpoint.folder());
-  }
-
-  /**
-   * The sound checkpoint or earlier output that is closest to this one: its own output, then the
-   * run's newest.
-   */
-  public static Optional<Path> nearest(Checkpoint checkpoint) {
-    Path folder = checkpoint.folder();
-    List<Path> run =
-        new ArrayList<>(
-            Run.in(Run.isCheckpoint(folder) ? Disk.parent(folder) : folder).checkpoints());
-    Collections.reverse(run);
-    return Stream.concat(Stream.of(checkpoint.standardOutput()), run.stream())
-        .filter(other -> Files.isDirectory(other) && !Disk.same(other, folder))
-        .filter(Rescue::isSound)
-        .findFirst();
-  }
-
-  private static boolean isSound(Path folder) {
-    try {
-      Subject subject = Subject.of(Checkpoint.at(folder, Selection.DEFAULT));
-      return subject.checkpoint().sources().stream()
-          .anyMatch(source -> Checks.judge(subject, source).sound());
-    } catch (Fault unreadable) {
-      return false;
-    }
   }
 
   private static Judgement refixed(Judgement export, String fix) {

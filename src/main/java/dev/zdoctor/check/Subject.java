@@ -32,11 +32,20 @@ public record Subject(
     Checkpoint checkpoint,
     @Nullable ModelConfig config,
     @Nullable Source reference,
-    boolean shardsAreSpare) {
+    boolean shardsAreSpare,
+    Neighbours neighbours) {
 
   /** Reads the config, and reports it if it is unreadable. */
   public static Subject of(
       Checkpoint checkpoint, @Nullable Source reference, Report.Builder report) {
+    return of(checkpoint, reference, new Neighbours(), report);
+  }
+
+  public static Subject of(
+      Checkpoint checkpoint,
+      @Nullable Source reference,
+      Neighbours neighbours,
+      Report.Builder report) {
     report.folder(checkpoint.folder());
     Path named = checkpoint.selection().config();
     if (named != null && !Files.exists(named)) {
@@ -50,10 +59,11 @@ public record Subject(
           checkpoint,
           checkpoint.configFile().map(ModelConfig::read).orElse(null),
           reference,
-          false);
+          false,
+          neighbours);
     } catch (Fault fault) {
       report.add(fault.finding());
-      return new Subject(checkpoint, null, reference, false);
+      return new Subject(checkpoint, null, reference, false, neighbours);
     }
   }
 
@@ -63,7 +73,7 @@ public record Subject(
   }
 
   public Subject withConfig(@Nullable ModelConfig other) {
-    return new Subject(checkpoint, other, reference, shardsAreSpare);
+    return new Subject(checkpoint, other, reference, shardsAreSpare, neighbours);
   }
 
   public Subject withoutConfig() {
@@ -76,6 +86,17 @@ public record Subject(
     return checkpoint.configFile().isEmpty() && Files.exists(file)
         ? withConfig(ModelConfig.read(file))
         : this;
+  }
+
+  /** The config that describes an adapter's base, if there is a usable one. */
+  @Nullable ModelConfig configOfBase() {
+    try {
+      return reference == null
+          ? config
+          : ModelConfig.read(Disk.parent(reference.location()).resolve(ModelFiles.CONFIG));
+    } catch (Fault none) {
+      return config;
+    }
   }
 
   /** Whether the folder lacks the config that the checks use, so that a loader would not see it. */
@@ -104,8 +125,8 @@ public record Subject(
         checkpoint,
         config,
         reference,
-        !loaded.isEmpty()
-            && loaded.stream().allMatch(source -> Checks.judge(this, source).sound()));
+        !loaded.isEmpty() && loaded.stream().allMatch(source -> Checks.judge(this, source).sound()),
+        neighbours);
   }
 
   /** A finding about the shards, at the weight that it has for the question asked. */

@@ -81,7 +81,7 @@ final class ConsolidateCommand implements Callable<Integer> {
   @Option(
       names = "--adapter",
       paramLabel = "NAME",
-      description = "The adapter to merge, where there are several.")
+      description = "The adapter to write or merge, where there are several.")
   @Nullable String adapter;
 
   @Option(
@@ -137,7 +137,7 @@ final class ConsolidateCommand implements Callable<Integer> {
     return output.print(consolidate.run(path, out), console);
   }
 
-  private OutputFormat format() {
+  private @Nullable OutputFormat format() {
     OutputFormat asked = safeSerialization ? OutputFormats.DEFAULT : format;
     Optional<OutputFormat> ofFile = Optional.ofNullable(out).flatMap(OutputFormats::ofFile);
     if (asked != null && ofFile.filter(Predicate.not(asked::equals)).isPresent()) {
@@ -146,6 +146,6 @@ final class ConsolidateCommand implements Callable<Integer> {
           out + " is not the name of a " + asked.name() + " file.",
           "Change the name, or leave the format to it.");
     }
-    return ofFile.orElse(asked == null ? OutputFormats.DEFAULT : asked);
+    return ofFile.orElse(asked);
   }
 }

@@ -32,8 +32,12 @@ public final class Main {
                 (failure, command, parsed) ->
                     fail(Guard.finding(failure, Path.of("zdoctor")), words, console))
             .execute(words.isEmpty() ? new String[] {"--help"} : arguments);
+    boolean unprinted = console.out().checkError();
+    if (unprinted) {
+      console.err().println("zdoctor: cannot write the report: standard output is full or closed.");
+    }
     console.err().flush();
-    return console.out().checkError() && status == ExitCode.OK ? ExitCode.COULD_NOT_RUN : status;
+    return unprinted && status == ExitCode.OK ? ExitCode.COULD_NOT_RUN : status;
   }
 
   private static Finding usageFinding(CommandLine.ParameterException mistake) {

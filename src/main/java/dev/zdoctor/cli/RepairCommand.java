@@ -35,7 +35,9 @@ final class RepairCommand implements Callable<Integer> {
   @Option(
       names = "--from",
       paramLabel = "PATH",
-      description = "Take the weights from this other checkpoint.")
+      description =
+          "Take the weights from this other checkpoint. --tag, --shards and --weights then apply to"
+              + " it.")
   @Nullable Path from;
 
   @Option(
@@ -47,7 +49,9 @@ final class RepairCommand implements Callable<Integer> {
   @Option(
       names = "--dtype",
       paramLabel = "DTYPE",
-      description = "fp32, bf16 or fp16. Default: the config's, else the one of training.")
+      description =
+          "fp32, bf16 or fp16. Default: an export's own, else the config's, else the one of"
+              + " training.")
   @Nullable DType dtype;
 
   @Option(

@@ -1,5 +1,6 @@
 package dev.zdoctor.cli;
 
+import dev.zdoctor.layout.Invocation;
 import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.Weights;
@@ -7,12 +8,24 @@ import dev.zdoctor.model.Words;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.Spec;
 
 /** The options that say where a checkpoint's parts are. */
 final class SelectionOptions {
+  /** The selection has the first four, and the rest only say how to print. */
+  private static final Set<String> NOT_CARRIED =
+      Set.of(
+          "--tag", "--config", "--shards", "--weights", "--json", "--quiet", "--junit", "--debug");
+
   @Option(
       names = {"-t", "--tag"},
       paramLabel = "TAG",
@@ -35,14 +48,45 @@ final class SelectionOptions {
       names = "--weights",
       paramLabel = "WHICH",
       description =
-          "Below stage 3: masters, or module for the 16-bit copy. By default the two must agree.")
+          "Where there are two copies: masters, or module for the 16-bit one. By default they must"
+              + " agree.")
   Weights weights = Weights.AGREEING;
+
+  @Spec(Spec.Target.MIXEE)
+  CommandSpec command;
 
   Selection selection() {
     Path file =
         config != null && Files.isDirectory(config) ? config.resolve(ModelFiles.CONFIG) : config;
     boolean ofAdapter = file != null && Words.name(file).startsWith("adapter_config");
     return new Selection(
-        tag, ofAdapter ? null : file, ofAdapter ? file : null, List.copyOf(shards), weights);
+        tag,
+        ofAdapter ? null : file,
+        ofAdapter ? file : null,
+        List.copyOf(shards),
+        weights,
+        invocation());
+  }
+
+  private Invocation invocation() {
+    ParseResult parsed = command.commandLine().getParseResult();
+    Map<String, List<String>> options = new LinkedHashMap<>();
+    for (OptionSpec option : parsed.matchedOptions()) {
+      String name = option.longestName().replace('_', '-');
+      List<String> values = option.originalStringValues();
+      String value = option.arity().max() == 0 ? "" : values.get(values.size() - 1);
+      options.put(
+          name,
+          value.isEmpty()
+              ? List.of(name)
+              : value.startsWith("-") ? List.of(name + "=" + value) : List.of(name, value));
+    }
+    options.keySet().removeAll(NOT_CARRIED);
+    return new Invocation(
+        command.name(),
+        command.name().equals("consolidate")
+            ? parsed.<@Nullable Path>matchedPositionalValue(1, null)
+            : null,
+        options);
   }
 }

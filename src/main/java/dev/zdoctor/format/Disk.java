@@ -147,10 +147,10 @@ public final class Disk {
     Files.deleteIfExists(path);
   }
 
-  /** The bytes in all files below a folder. */
+  /** The bytes in all files below a folder that can be listed. */
   public static long size(Path path) {
     return Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)
-        ? list(path).stream().mapToLong(Disk::size).sum()
+        ? (Files.isReadable(path) ? list(path).stream().mapToLong(Disk::size).sum() : 0)
         : path.toFile().length();
   }
 }

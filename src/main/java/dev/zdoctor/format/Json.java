@@ -18,6 +18,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.InputFile;
+import dev.zdoctor.model.LfsPointer;
 import dev.zdoctor.model.Limits;
 import java.io.ByteArrayOutputStream;
 import java.io.CharConversionException;
@@ -52,7 +53,22 @@ public final class Json {
 
   /** Reads a file that holds one object; anything else is a fault with the given code. */
   public static ObjectNode readObject(Path file, Code code) {
-    return Limits.withinHeap(file, () -> parse(file, code));
+    return Limits.withinHeap(file, () -> parse(file, code, Json::tree));
+  }
+
+  /** Throws as {@link #readObject} does, for any JSON value, and keeps nothing of it. */
+  public static void requireValid(Path file, Code code) {
+    parse(
+        file,
+        code,
+        parser -> {
+          parser.skipChildren();
+          return NODES.objectNode();
+        });
+  }
+
+  private interface Reading {
+    JsonNode of(JsonParser parser) throws IOException;
   }
 
   static Fault pastLimit(Path file, StreamConstraintsException e) {
@@ -63,7 +79,7 @@ public final class Json {
         "The file is probably damaged. Copy it again from where it was saved.");
   }
 
-  private static ObjectNode parse(Path file, Code code) {
+  private static ObjectNode parse(Path file, Code code, Reading reading) {
     if (InputFile.of(file).size() > Limits.JSON_BYTES) {
       throw Fault.limit(file, "bytes of JSON", Limits.JSON_BYTES);
     }
@@ -71,7 +87,7 @@ public final class Json {
     try (InputStream stream = Files.newInputStream(file);
         JsonParser parser = JSON.createParser(stream)) {
       if (parser.nextToken() != null
-          && tree(parser) instanceof ObjectNode object
+          && reading.of(parser) instanceof ObjectNode object
           && parser.nextToken() == null) {
         return object;
       }
@@ -91,8 +107,13 @@ public final class Json {
     } catch (IOException e) {
       throw Fault.io(file, e);
     }
-    throw Fault.about(
-        code, file, problem, "Correct the file, or copy it again from where it was saved.");
+    throw LfsPointer.in(file, code)
+        .orElse(
+            Fault.about(
+                code,
+                file,
+                problem,
+                "Correct the file, or copy it again from where it was saved."));
   }
 
   private static JsonNode tree(JsonParser parser) throws IOException {
@@ -118,6 +139,30 @@ public final class Json {
       case VALUE_TRUE, VALUE_FALSE -> NODES.booleanNode(parser.getBooleanValue());
       default -> NODES.nullNode();
     };
+  }
+
+  /**
+   * The same document from any encoding that Jackson reads, with its numbers as they are written.
+   */
+  static byte[] inUtf8(Path file) throws IOException {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (JsonParser parser = JSON.createParser(Files.newInputStream(file));
+        JsonGenerator json = JSON.createGenerator(bytes).useDefaultPrettyPrinter()) {
+      for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
+        if (token.isNumeric()) {
+          json.writeNumber(parser.getText());
+        } else {
+          json.copyCurrentEvent(parser);
+        }
+      }
+    } catch (JsonProcessingException | CharConversionException e) {
+      throw Fault.about(
+          Code.BAD_CONFIG,
+          file,
+          "is not valid JSON",
+          "Correct the file, or copy it again from where it was saved.");
+    }
+    return bytes.toByteArray();
   }
 
   /** Maps, lists and plain values, indented. */

@@ -27,25 +27,42 @@ public final class Leftovers {
   }
 
   /**
-   * Publishes what a killed run had verified and begun to publish. Returns the names of its staging
-   * folders.
+   * Publishes what a killed run had verified and begun to publish. Returns what to tell the user.
    */
   public static List<String> finishSwaps(Path target) {
-    List<String> finished = new ArrayList<>();
+    List<String> notes = new ArrayList<>();
     try {
       for (Path other : in(target)) {
         Optional<Swap> swap = Swap.unfinishedIn(other);
         if (swap.isPresent()) {
           requireAbandoned(other, target);
-          swap.get().resume(other, target);
-          Disk.deleteTree(other);
-          finished.add(Words.name(other));
+          notes.add(
+              "Cleared up after an earlier run, which was stopped while it renamed its files."
+                  + swap.get()
+                      .resume(other, target)
+                      .map(kept -> " The files that it replaced are in " + kept + ".")
+                      .orElse(""));
+          Swap.clear(other);
         }
       }
     } catch (IOException e) {
       throw Disk.writeFault(target, e);
     }
-    return finished;
+    return notes;
+  }
+
+  /** Removes what a job has staged, unless someone is working on it. */
+  public static void removeAbandoned(Path target, String job) {
+    for (Path other : in(target)) {
+      try {
+        if (Words.name(other).contains(job)) {
+          requireAbandoned(other, target);
+          Disk.deleteTree(other);
+        }
+      } catch (IOException | Fault leftForTheNextRun) {
+        // What stays behind is hidden from loaders.
+      }
+    }
   }
 
   static List<Path> in(Path target) {

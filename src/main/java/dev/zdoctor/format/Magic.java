@@ -4,13 +4,16 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.LfsPointer;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.regex.Pattern;
 
 /** Tells from a file's first bytes what it is, or what went wrong with it. */
-enum Magic {
+public enum Magic {
   ZIP,
   LEGACY_TORCH,
   SAFETENSORS;
@@ -28,13 +31,6 @@ enum Magic {
     if (start.isEmpty()) {
       throw Fault.corrupt(file, "is empty: its writer stopped before the first byte");
     }
-    if (start.startsWith("version https://git-lfs")) {
-      throw Fault.about(
-          Code.CORRUPT_FILE,
-          file,
-          "is a Git LFS pointer, not the data that it stands for",
-          "Fetch the data in that repository with: git lfs pull");
-    }
     if (start.length() > Long.BYTES
         && start.startsWith("\0\0\0\0", 4)
         && start.substring(Long.BYTES).strip().startsWith("{")) {
@@ -49,8 +45,24 @@ enum Magic {
     if (start.strip().startsWith("<")) {
       throw Fault.corrupt(file, "is a web page, probably from a download that failed");
     }
-    throw Fault.corrupt(
-        file,
-        "is cut short or overwritten: it starts like neither a torch.save nor a safetensors file");
+    throw LfsPointer.in(file, Code.CORRUPT_FILE)
+        .orElseGet(
+            () ->
+                Fault.corrupt(
+                    file,
+                    "is cut short or overwritten: it starts like neither a torch.save nor a"
+                        + " safetensors file"));
+  }
+
+  /** A regular file's first bytes, one to a character; none of anything else. */
+  public static String start(Path file) {
+    if (!Files.isRegularFile(file)) {
+      return "";
+    }
+    try (InputStream stream = Files.newInputStream(file)) {
+      return new String(stream.readNBytes(LENGTH), ISO_8859_1);
+    } catch (IOException e) {
+      throw Fault.io(file, e);
+    }
   }
 }

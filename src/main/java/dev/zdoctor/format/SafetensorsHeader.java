@@ -101,6 +101,12 @@ final class SafetensorsHeader {
               "A tensor is named " + METADATA + ", which safetensors keeps for itself.",
               "Write it with --format bin.");
         }
+        if (!output.dtype().inSafetensors()) {
+          throw new Fault(
+              Code.UNSUPPORTED_LAYOUT,
+              output.name() + " is " + output.dtype().label() + ", which safetensors cannot hold.",
+              "Write it with --format bin.");
+        }
         Shape shape = output.tensor().shape();
         json.writeObjectFieldStart(output.name());
         json.writeStringField("dtype", output.dtype().name());
@@ -178,7 +184,7 @@ final class SafetensorsHeader {
           "Use the model from before it was quantized.");
     }
     for (DType dtype : DType.values()) {
-      if (dtype.name().equals(type)) {
+      if (dtype.inSafetensors() && dtype.name().equals(type)) {
         return dtype;
       }
     }

@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  * A hidden folder inside the output, where files grow until all are whole. It is named after its
  * job, so the parts of a job meet in it, and a job that was killed finds its finished files again.
  *
- * <p>A failure or Ctrl-C removes it, and the output folder too if that was made for it, unless
- * other parts may need it. Any other signal leaves the finished files.
+ * <p>A failure or Ctrl-C removes it, and the output folder too if that was made for it, unless it
+ * holds the work of other parts or earlier runs. Any other signal leaves the finished files.
  */
 public final class Staging implements AutoCloseable {
   private static final String PUBLISHING = "-publishing";
@@ -39,6 +39,8 @@ public final class Staging implements AutoCloseable {
   private final Thread hook = new Thread(() -> leave(!isCtrlC()));
   private Path folder;
   private boolean shared;
+  private boolean keepsFinished;
+  private boolean published;
   private boolean left;
   private long discardedShards;
   private @Nullable FileChannel lock;
@@ -80,7 +82,7 @@ public final class Staging implements AutoCloseable {
         Leftovers.requireAbandoned(other, target);
       }
       if (other.equals(publishingFolder()) && !Disk.exists(folder)) {
-        Files.move(other, folder);
+        reopen(other);
       } else if (!other.equals(folder)) {
         discardedShards +=
             Disk.list(other).stream().filter(file -> Words.name(file).endsWith(RECEIPT)).count();
@@ -88,12 +90,34 @@ public final class Staging implements AutoCloseable {
       }
     }
     Files.createDirectories(folder);
+    keepsFinished = shared || hasFinished();
     lock =
         FileChannel.open(
             folder.resolve(Leftovers.LOCK_PREFIX + id),
             StandardOpenOption.CREATE_NEW,
             StandardOpenOption.WRITE);
     Leftovers.claim(lock);
+  }
+
+  /** Parts that start together all try this, and one is enough. */
+  private void reopen(Path claimed) throws IOException {
+    try {
+      Files.move(claimed, folder, StandardCopyOption.ATOMIC_MOVE);
+    } catch (NoSuchFileException doneByAnother) {
+      if (!shared) {
+        throw doneByAnother;
+      }
+    }
+  }
+
+  /** Keeps others from the files while they grow. */
+  public synchronized void restrict(Privacy privacy) {
+    privacy.applyTo(folder);
+  }
+
+  /** Says whether the finished files are still of use if this run ends without publishing them. */
+  public synchronized void keepFinished(boolean keep) {
+    keepsFinished = keep;
   }
 
   /** How many finished files of other jobs were removed. */
@@ -187,7 +211,13 @@ public final class Staging implements AutoCloseable {
     Swap.of(target, names, displaced, aside).run(folder, target);
     created.forEach(path -> Disk.forceFolder(Disk.parent(path)));
     created.clear();
+    keepsFinished = false;
+    published = true;
     leave(false);
+  }
+
+  private boolean hasFinished() {
+    return Disk.list(folder).stream().anyMatch(file -> Words.name(file).endsWith(RECEIPT));
   }
 
   private synchronized void leave(boolean resumable) {
@@ -198,10 +228,15 @@ public final class Staging implements AutoCloseable {
     try {
       if (lock != null) {
         lock.close();
-        List<Path> files = Disk.list(folder);
-        if (shared
-            || (resumable && files.stream().anyMatch(file -> Words.name(file).endsWith(RECEIPT)))) {
-          for (Path own : files.stream().filter(file -> Words.name(file).endsWith(id)).toList()) {
+        if (Swap.unfinishedIn(folder).isPresent()) {
+          if (published) {
+            Swap.clear(folder);
+          }
+          return;
+        }
+        if (shared || ((resumable || keepsFinished) && hasFinished())) {
+          for (Path own :
+              Disk.list(folder).stream().filter(file -> Words.name(file).endsWith(id)).toList()) {
             Files.deleteIfExists(own);
           }
           return;

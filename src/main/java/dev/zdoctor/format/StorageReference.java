@@ -24,6 +24,7 @@ record StorageReference(String key, String storageClass, long count) {
           Map.entry("ByteStorage", DType.U8),
           Map.entry("BoolStorage", DType.BOOL),
           Map.entry("ComplexFloatStorage", DType.C64),
+          Map.entry("ComplexDoubleStorage", DType.C128),
           Map.entry("UntypedStorage", DType.U8));
 
   static StorageReference of(Value id) {
@@ -69,11 +70,7 @@ record StorageReference(String key, String storageClass, long count) {
   }
 
   int elementBytes() {
-    return switch (storageClass) {
-      case "ComplexDoubleStorage" -> 16;
-      case "QInt32Storage" -> 4;
-      default -> dtype().orElse(DType.U8).bytes();
-    };
+    return storageClass.equals("QInt32Storage") ? Integer.BYTES : dtype().orElse(DType.U8).bytes();
   }
 
   long bytes() {

@@ -49,7 +49,12 @@ final class TorchLegacy {
     List<Pickle> pickles = Stream.generate(() -> Pickle.read(start, file)).limit(5).toList();
     Set<String> globals = new LinkedHashSet<>();
     pickles.forEach(each -> globals.addAll(each.globals()));
-    Pickle content = new Pickle(pickles.get(3).root(), globals, pickles.get(3).persistentIds());
+    Pickle content =
+        new Pickle(
+            pickles.get(3).root(),
+            globals,
+            pickles.get(3).persistentIds(),
+            pickles.get(3).opcodes());
     Map<String, StorageReference> references = StorageReference.allIn(content);
 
     Map<String, Storage> storages = new LinkedHashMap<>();

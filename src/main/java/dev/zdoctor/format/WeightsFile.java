@@ -10,6 +10,7 @@ import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.View;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.pickle.Value;
+import dev.zdoctor.pickle.WeightsOnly;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -17,11 +18,20 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
-/** One file of exported weights: safetensors, or a state dict that torch.save wrote. */
+/**
+ * One file of exported weights: safetensors, or a state dict that torch.save wrote.
+ *
+ * @param key the one under which the state dict lies; empty if the file holds nothing else
+ * @param refusal why {@code weights_only} refuses the file; empty if it does not
+ */
 public record WeightsFile(
-    InputFile input, List<Tensor> tensors, List<Storage> storages, List<String> unsafeGlobals) {
+    InputFile input,
+    List<Tensor> tensors,
+    List<Storage> storages,
+    List<String> unsafeGlobals,
+    String key,
+    String refusal) {
   private static final List<String> STATE_DICT_KEYS =
       List.of("state_dict", "module", "model", "model_state_dict");
 
@@ -50,7 +60,9 @@ public record WeightsFile(
           input,
           tensors,
           tensors.stream().map(tensor -> ((Stored) tensor.recipe()).storage()).toList(),
-          List.of());
+          List.of(),
+          "",
+          "");
     } catch (IOException e) {
       input.requireUnchanged();
       throw Fault.io(file, e);
@@ -58,13 +70,22 @@ public record WeightsFile(
   }
 
   private static WeightsFile stateDict(TorchFile file) {
-    Value dict =
-        Stream.concat(STATE_DICT_KEYS.stream().map(file.root()::get), Stream.of(file.root()))
-            .filter(
-                candidate -> candidate.entries().values().stream().anyMatch(TorchFile::isTensor))
+    Map<String, Value> top = file.root().entries();
+    List<String> nested =
+        top.keySet().stream().filter(name -> holdsTensors(file.root().get(name))).toList();
+    String key =
+        STATE_DICT_KEYS.stream()
+            .filter(nested::contains)
             .findFirst()
-            .orElse(file.root());
-    Map<String, Value> entries = dict.entries();
+            .orElse(nested.size() == 1 && !holdsTensors(file.root()) ? nested.get(0) : "");
+    if (key.isEmpty() && nested.size() > 1 && !holdsTensors(file.root())) {
+      throw Fault.about(
+          Code.UNSUPPORTED_LAYOUT,
+          file.path(),
+          "holds several sets of tensors, under the keys " + Words.examples(nested),
+          "Load it in Python, and save the model's state dict alone.");
+    }
+    Map<String, Value> entries = key.isEmpty() ? top : file.root().get(key).entries();
     if (entries.size() > Limits.TENSORS) {
       throw Fault.limit(file.path(), "tensors", Limits.TENSORS);
     }
@@ -82,6 +103,15 @@ public record WeightsFile(
           }
         });
     return new WeightsFile(
-        file.input(), tensors, List.copyOf(file.storages().values()), file.unsafeGlobals());
+        file.input(),
+        tensors,
+        List.copyOf(file.storages().values()),
+        file.unsafeGlobals(),
+        key,
+        WeightsOnly.objection(file.pickle()).orElse(""));
+  }
+
+  private static boolean holdsTensors(Value dict) {
+    return dict.entries().values().stream().anyMatch(TorchFile::isTensor);
   }
 }

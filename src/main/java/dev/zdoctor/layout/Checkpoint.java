@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -25,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param folder where its config and tokenizer are
  * @param exports the one that a loader picks first
  * @param adapters the one that PEFT picks first
+ * @param namedAdapters those in subfolders, where there are no shards to name them
  */
 public record Checkpoint(
     Path path,
@@ -32,7 +34,18 @@ public record Checkpoint(
     Selection selection,
     @Nullable Source shards,
     List<Source> exports,
-    List<Source> adapters) {
+    List<Source> adapters,
+    Map<String, List<Source>> namedAdapters) {
+
+  Checkpoint(
+      Path path,
+      Path folder,
+      Selection selection,
+      @Nullable Source shards,
+      List<Source> exports,
+      List<Source> adapters) {
+    this(path, folder, selection, shards, exports, adapters, Map.of());
+  }
 
   /** Reads the metadata at whatever a user points at. The result may have no sources. */
   public static Checkpoint at(Path path, Selection selection) {
@@ -56,14 +69,50 @@ public record Checkpoint(
                 entry -> Words.name(entry).startsWith("global_step") && Files.isDirectory(entry));
   }
 
+  /** The folders of rank files in a folder. */
+  public static List<Path> tagsIn(Path folder) {
+    return Tags.all(folder);
+  }
+
+  /**
+   * Whether deleting some folder of rank files would take the path with it, or a link that it
+   * needs.
+   */
+  public static boolean dependsOnShards(Path path) {
+    return Links.passedOnTheWayTo(path).stream()
+        .anyMatch(folder -> Files.isReadable(folder) && isTag(folder));
+  }
+
+  /** The subfolders that hold rank files or, since they cannot be listed, may. */
+  public static List<Path> savesIn(Path folder) {
+    return Disk.list(folder).stream()
+        .filter(entry -> !Run.isCheckpoint(entry) && !Words.name(entry).startsWith("."))
+        .filter(
+            entry ->
+                Words.name(entry).startsWith("global_step")
+                    ? !Files.isRegularFile(entry)
+                    : Files.isDirectory(entry) && (!Files.isReadable(entry) || isTag(entry)))
+        .toList();
+  }
+
   public static boolean isTag(Path folder) {
     return Tag.isTagFolder(folder);
   }
 
   /** With the folder's exports even if they belong to another tag than the selected one. */
   public Checkpoint withExportsOf(Path home) {
+    List<Source> models = Exports.models(home);
+    List<Source> own = Exports.adapters(home);
+    boolean ofAdapters =
+        (shards == null || !shards.readable()) && (models.isEmpty() || !own.isEmpty());
     return new Checkpoint(
-        path, home, selection, shards, Exports.models(home), Exports.adapters(home));
+        path,
+        home,
+        selection,
+        shards,
+        models,
+        own,
+        ofAdapters ? Exports.namedAdapters(home) : Map.of());
   }
 
   /** The Trainer's rotation deletes checkpoint-N folders, so the output goes beside one. */
@@ -79,7 +128,11 @@ public record Checkpoint(
   }
 
   public List<Source> sources() {
-    return Stream.of(Stream.ofNullable(shards), adapters.stream(), exports.stream())
+    return Stream.of(
+            Stream.ofNullable(shards),
+            adapters.stream(),
+            exports.stream(),
+            namedAdapters.values().stream().flatMap(List::stream))
         .flatMap(Function.identity())
         .toList();
   }
@@ -91,7 +144,9 @@ public record Checkpoint(
 
   /** The files of an adapter that PEFT saved in a subfolder of its name. */
   public List<Source> adaptersIn(String name) {
-    return Exports.adapters(folder.resolve(name));
+    return namedAdapters.containsKey(name)
+        ? namedAdapters.get(name)
+        : Exports.adapters(folder.resolve(name));
   }
 
   public Optional<Source> adapter() {
@@ -131,7 +186,7 @@ public record Checkpoint(
                           others.isEmpty()
                               ? "Name the folder that has latest, global_step* or model.safetensors"
                                   + " in it."
-                              : "Perhaps you meant:\n" + Shell.zdoctor("check", others.get(0)))
+                              : "Perhaps you meant:\n" + selection.again(others.get(0)))
                       .inFile(path));
             });
   }
@@ -158,16 +213,7 @@ public record Checkpoint(
 
   /** A command on this checkpoint, with the options that selected it. */
   public String command(String name, Object... more) {
-    List<Object> words = new ArrayList<>(List.of(name, path));
-    words.addAll(List.of(more));
-    if (selection.tag() != null) {
-      words.add("--tag=" + selection.tag());
-    }
-    Stream.concat(
-            Stream.ofNullable(selection.config()), Stream.ofNullable(selection.adapterConfig()))
-        .forEach(config -> words.addAll(List.of("--config", config)));
-    selection.shardFolders().forEach(other -> words.addAll(List.of("--shards", other)));
-    return Shell.zdoctor(words.toArray());
+    return selection.command(name, path, more);
   }
 
   private static boolean holdsWeights(Path folder) {

@@ -11,9 +11,11 @@ import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.InputFile;
 import dev.zdoctor.model.Limits;
+import dev.zdoctor.model.Shell;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -21,11 +23,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Reads weights that were saved for loaders: one file, or an index and its shards. */
 public final class Exports {
+  private static final Pattern ADAPTER_NAME =
+      Pattern.compile("(?!(default|checkpoint-\\d+|consolidated(-\\d+)?)$)\\w[\\w -]*");
+
   private Exports() {}
 
   /** The models in a folder, the one that a loader picks first. */
@@ -45,6 +52,20 @@ public final class Exports {
         .distinct()
         .map(index -> read(index, Source.Kind.EXPORT))
         .toList();
+  }
+
+  /** The adapters that PEFT saved in subfolders of their names. */
+  static Map<String, List<Source>> namedAdapters(Path folder) {
+    Map<String, List<Source>> named = new TreeMap<>();
+    for (Path home : Disk.list(folder)) {
+      if (ADAPTER_NAME.matcher(Words.name(home)).matches()
+          && Files.isRegularFile(home.resolve(ModelFiles.ADAPTER_CONFIG))
+          && !Checkpoint.hasShards(home)) {
+        named.put(Words.name(home), adapters(home));
+      }
+    }
+    named.values().removeIf(List::isEmpty);
+    return named;
   }
 
   /** The adapter files in a folder, the one that PEFT picks first. */
@@ -77,7 +98,38 @@ public final class Exports {
   private static List<Tensor> single(Path file, SourceBuilder source) {
     WeightsFile weights = WeightsFile.read(file);
     source.include(weights.input(), weights.storages(), weights.unsafeGlobals());
+    if (ModelFiles.isLoaded(file) || source.hasIndex()) {
+      unloadable(weights).forEach(source::add);
+    }
     return weights.tensors();
+  }
+
+  /** What zdoctor reads, and transformers and PEFT do not. */
+  private static List<Finding> unloadable(WeightsFile weights) {
+    Path file = weights.input().path();
+    String fix = Shell.zdoctor("repair", Disk.parent(file));
+    if (!weights.key().isEmpty()) {
+      return List.of(
+          Fault.about(
+                  Code.WRAPPED_NAMES,
+                  file,
+                  "has its tensors under the key "
+                      + weights.key()
+                      + ", where no loader looks, so the model would run on random weights",
+                  fix)
+              .finding());
+    }
+    return weights.refusal().isEmpty() || !weights.unsafeGlobals().isEmpty()
+        ? List.of()
+        : List.of(
+            Fault.about(
+                    Code.UNSAFE_PICKLE,
+                    file,
+                    "has "
+                        + weights.refusal()
+                        + ", and loaders refuse it, as they open it with weights_only=True",
+                    fix)
+                .finding());
   }
 
   private static List<Tensor> indexed(Path indexFile, SourceBuilder source) {
@@ -101,17 +153,19 @@ public final class Exports {
     List<String> absent =
         index.fileByTensor().keySet().stream().filter(name -> !tensors.containsKey(name)).toList();
     if (!source.blocked() && !(absent.isEmpty() && repeated.isEmpty())) {
-      List<String> names = absent.isEmpty() ? repeated : absent;
+      List<String> names = repeated.isEmpty() ? absent : repeated;
+      // Only the model's config can tell whether an absent name is needed.
       source.add(
           Finding.error(
                   Code.MIXED_SAVE,
                   Words.name(indexFile)
                       + " and its shards are not from one save: "
                       + Words.count(names.size(), "tensor", "is", "are")
-                      + (absent.isEmpty() ? " in two shards: " : " in no shard: ")
+                      + (repeated.isEmpty() ? " in no shard: " : " in two shards: ")
                       + Words.examples(names)
                       + ".",
                   "Copy the index and all its shards again.")
+              .as(repeated.isEmpty() ? Finding.Severity.WARNING : Finding.Severity.ERROR)
               .inFile(indexFile)
               .aboutTensors(names));
     }

@@ -64,6 +64,21 @@ public final class ModelFiles {
         .toList();
   }
 
+  /** The files in a folder that a loader opens first. */
+  public static List<Path> entriesIn(Path folder) {
+    return Stream.concat(ADAPTER_ENTRIES.stream(), MODEL_ENTRIES.stream())
+        .map(folder::resolve)
+        .filter(ModelFiles::isFile)
+        .toList();
+  }
+
+  /** Whether loaders look for a file of this name, or reach it through an index. */
+  public static boolean isLoaded(Path file) {
+    return MODEL_ENTRIES.contains(Words.name(file))
+        || ADAPTER_ENTRIES.contains(Words.name(file))
+        || indexOf(file).isPresent();
+  }
+
   public static List<Path> modelIn(Path folder) {
     return weightsIn(folder).stream()
         .filter(file -> !ADAPTER_ENTRIES.contains(Words.name(file)))

@@ -36,10 +36,8 @@ final class PathReader {
             && selection.tag() != null
             && shards.readable()
             && !Tags.isCurrent(path, shards.location());
-    return otherMoment
-        ? new Checkpoint(path, path, selection, shards, List.of(), List.of())
-        : new Checkpoint(
-            path, path, selection, shards, Exports.models(path), Exports.adapters(path));
+    Checkpoint alone = new Checkpoint(path, path, selection, shards, List.of(), List.of());
+    return otherMoment ? alone : alone.withExportsOf(path);
   }
 
   private static Checkpoint atFile(Path file, Selection selection) {

@@ -4,6 +4,8 @@ import dev.zdoctor.format.Disk;
 import dev.zdoctor.format.Json;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Training;
 import dev.zdoctor.model.Words;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -43,6 +45,25 @@ public record Run(Path folder, List<Path> checkpoints) {
 
   public Path newest() {
     return checkpoints.get(checkpoints.size() - 1);
+  }
+
+  /**
+   * Whether the folder means a save of its own, as {@code save_model} leaves at the end: one that
+   * the selection names, or one that is known to be no older than the newest checkpoint.
+   */
+  public boolean meansOwnSave(Selection selection) {
+    String tag = selection.tag();
+    if (checkpoints.isEmpty()) {
+      return true;
+    }
+    if (tag != null) {
+      return Inside.resolve(folder, tag).filter(Files::isDirectory).isPresent();
+    }
+    long newest = Tags.step(newest()).or(() -> number(newest())).orElseThrow();
+    return Tags.step(folder)
+        .or(() -> Tags.read(folder, selection).map(Source::training).map(Training::step))
+        .filter(own -> own >= newest)
+        .isPresent();
   }
 
   /** The Trainer writes its state last, and the earlier checkpoints show that this run's does. */

@@ -1,5 +1,6 @@
 package dev.zdoctor.layout;
 
+import dev.zdoctor.format.WeightsIndex;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Findings;
@@ -65,6 +66,10 @@ public final class SourceBuilder {
 
   public void unchecked(String what) {
     unchecked.add(what);
+  }
+
+  boolean hasIndex() {
+    return Words.name(location).endsWith(WeightsIndex.SUFFIX);
   }
 
   public boolean blocked() {

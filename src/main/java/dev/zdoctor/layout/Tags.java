@@ -8,6 +8,7 @@ import dev.zdoctor.layout.deepspeed.Tag;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.LfsPointer;
 import dev.zdoctor.model.Shell;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Words;
@@ -19,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -26,6 +28,7 @@ import java.util.stream.Stream;
 final class Tags {
   private static final List<String> POINTERS = List.of("latest", "latest_universal");
   private static final Pattern ENGINE_TAG = Pattern.compile("pytorch_model(_\\d+)?");
+  private static final Pattern STEP = Pattern.compile("global_step(\\d{1,18})(_universal)?");
   private static final int MAX_POINTER_BYTES = 4096;
 
   private Tags() {}
@@ -118,20 +121,37 @@ final class Tags {
 
   private static Optional<Path> choose(Path folder, Selection selection) {
     if (selection.tag() != null) {
-      return Optional.of(existing(folder, selection.tag(), "--tag"));
+      return Optional.of(existing(folder, selection.tag(), "--tag", selection));
     }
     Optional<Path> pointer = pointer(folder);
     if (pointer.isPresent()) {
-      return Optional.of(existing(folder, named(pointer.get()), Words.name(pointer.get())));
+      return Optional.of(
+          existing(folder, named(pointer.get()), Words.name(pointer.get()), selection));
     }
     List<Path> tags = all(folder);
     if (tags.size() > 1) {
-      throw undecided(folder, "There is no latest file to say which save is meant.");
+      throw undecided(folder, "There is no latest file to say which save is meant.", selection);
     }
     return tags.stream().findFirst();
   }
 
+  /** The step of the save that a folder means, as far as the name of its tag tells. */
+  static Optional<Long> step(Path folder) {
+    try {
+      return choose(folder, Selection.DEFAULT)
+          .map(tag -> STEP.matcher(Words.name(tag)))
+          .filter(Matcher::matches)
+          .map(name -> Long.valueOf(name.group(1)));
+    } catch (Fault undecided) {
+      return Optional.empty();
+    }
+  }
+
   private static String named(Path pointer) {
+    Optional<Fault> notFetched = LfsPointer.in(pointer, Code.MISSING_TAG);
+    if (notFetched.isPresent()) {
+      throw notFetched.get();
+    }
     try (InputStream stream = Files.newInputStream(pointer)) {
       return new String(stream.readNBytes(MAX_POINTER_BYTES), UTF_8).replace("\ufeff", "").strip();
     } catch (IOException e) {
@@ -139,7 +159,7 @@ final class Tags {
     }
   }
 
-  private static Path existing(Path folder, String name, String namedBy) {
+  private static Path existing(Path folder, String name, String namedBy, Selection selection) {
     return Inside.resolve(folder, name)
         .filter(Files::isDirectory)
         .orElseThrow(
@@ -150,10 +170,11 @@ final class Tags {
                         ? namedBy + " is empty."
                         : name.indexOf('\0') >= 0
                             ? namedBy + " is not UTF-8 text."
-                            : namedBy + " names " + name + ", but there is no such folder."));
+                            : namedBy + " names " + name + ", but there is no such folder.",
+                    selection));
   }
 
-  private static Fault undecided(Path folder, String problem) {
+  private static Fault undecided(Path folder, String problem, Selection selection) {
     List<Path> tags = all(folder);
     Finding finding =
         tags.isEmpty()
@@ -166,8 +187,7 @@ final class Tags {
                 Code.MISSING_TAG,
                 problem + " Here: " + Words.names(tags) + ".",
                 "Name the save that you want:\n"
-                    + Shell.zdoctor(
-                        "check", folder, "--tag=" + Words.name(tags.get(tags.size() - 1))));
+                    + selection.again(folder, "--tag=" + Words.name(tags.get(tags.size() - 1))));
     return new Fault(finding.inFile(pointer(folder).orElse(folder.resolve(POINTERS.get(0)))));
   }
 }

@@ -1,6 +1,7 @@
 package dev.zdoctor.model;
 
 import java.util.Arrays;
+import java.util.Map;
 import java.util.Optional;
 
 /** An element type, under the names that torch and safetensors give it. */
@@ -18,12 +19,33 @@ public enum DType {
   U16(2, "uint16"),
   U8(1, "uint8"),
   BOOL(1, "bool"),
+  C128(16, "complex128"),
   C64(8, "complex64"),
+  C32(4, "complex32"),
   F8_E4M3(1, "float8_e4m3fn"),
   F8_E5M2(1, "float8_e5m2"),
   F8_E4M3FNUZ(1, "float8_e4m3fnuz"),
   F8_E5M2FNUZ(1, "float8_e5m2fnuz"),
   F8_E8M0(1, "float8_e8m0fnu");
+
+  private static final Map<String, String> SHORT_NAMES =
+      Map.of(
+          "double",
+          "float64",
+          "float",
+          "float32",
+          "half",
+          "float16",
+          "long",
+          "int64",
+          "int",
+          "int32",
+          "short",
+          "int16",
+          "cfloat",
+          "complex64",
+          "cdouble",
+          "complex128");
 
   private final int bytes;
   private final String torchName;
@@ -34,7 +56,17 @@ public enum DType {
   }
 
   public static Optional<DType> ofTorchName(String name) {
-    return Arrays.stream(values()).filter(type -> type.torchName.equals(name)).findFirst();
+    String full = SHORT_NAMES.getOrDefault(name, name);
+    return Arrays.stream(values()).filter(type -> type.torchName.equals(full)).findFirst();
+  }
+
+  public boolean inSafetensors() {
+    return this != C128 && this != C32;
+  }
+
+  /** The size of one number, of which a complex element has two. */
+  int numberBytes() {
+    return torchName.startsWith("complex") ? bytes / 2 : bytes;
   }
 
   public int bytes() {

@@ -52,7 +52,7 @@ public record Stored(Storage storage, long offset, List<Long> strides) implement
       new StridedGather(this, self, first, target, reader).run();
     }
     if (storage.order() == ByteOrder.BIG_ENDIAN) {
-      reverseEach(target, self.dtype() == DType.C64 ? Float.BYTES : width);
+      reverseEach(target, self.dtype().numberBytes());
     }
   }
 

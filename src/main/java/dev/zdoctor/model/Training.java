@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * @param layout a short name, such as "ZeRO-3"
  * @param dtype what the model computed in, which may be narrower than its masters
  * @param frozenExcluded whether frozen parameters, if there were any, were left out of the save
+ * @param tellsFrozen whether the files tell frozen parameters from trained ones
  * @param liveCopies the narrower copies that the trained tensors of the same names must equal once
  *     rounded
  * @param replicas other tensor-parallel ranks' copies, which the tensors of the same names must
@@ -22,6 +23,7 @@ public record Training(
     @Nullable String version,
     DType dtype,
     boolean frozenExcluded,
+    boolean tellsFrozen,
     List<Share> shares,
     List<Tensor> liveCopies,
     List<Tensor> replicas) {
@@ -35,6 +37,7 @@ public record Training(
         version,
         dtype,
         frozenExcluded,
+        tellsFrozen,
         shares,
         liveCopies,
         replicas);
@@ -42,7 +45,17 @@ public record Training(
 
   public Training withLiveCopies(List<Tensor> copies) {
     return new Training(
-        layout, stage, worldSize, step, version, dtype, frozenExcluded, shares, copies, replicas);
+        layout,
+        stage,
+        worldSize,
+        step,
+        version,
+        dtype,
+        frozenExcluded,
+        tellsFrozen,
+        shares,
+        copies,
+        replicas);
   }
 
   /** How many parameters one rank saved, without padding. */

@@ -2,6 +2,7 @@ package dev.zdoctor.pickle;
 
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Set;
 
@@ -9,9 +10,10 @@ import java.util.Set;
  * A parsed pickle. Nothing in it was imported or called.
  *
  * @param globals every {@code module.name} that Python would import
+ * @param opcodes those that occur
  * @param persistentIds every reference to data outside the pickle
  */
-public record Pickle(Value root, Set<String> globals, List<Value> persistentIds) {
+public record Pickle(Value root, Set<String> globals, List<Value> persistentIds, BitSet opcodes) {
 
   /**
    * Reads one pickle from a heap buffer and leaves the position after it. Throws {@link

@@ -7,6 +7,7 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -18,6 +19,7 @@ final class Unpickler {
   private final ByteBuffer bytes;
   private final Budget budget;
   private final Machine machine;
+  private final BitSet opcodes = new BitSet();
   private final Set<String> globals = new LinkedHashSet<>();
   private final List<Value> persistentIds = new ArrayList<>();
 
@@ -29,9 +31,11 @@ final class Unpickler {
 
   Pickle read() {
     for (int opcode = unsignedByte(); opcode != '.'; opcode = unsignedByte()) {
+      opcodes.set(opcode);
       step(opcode);
     }
-    return new Pickle(new Value(machine.pop(), budget, "the pickle"), globals, persistentIds);
+    return new Pickle(
+        new Value(machine.pop(), budget, "the pickle"), globals, persistentIds, opcodes);
   }
 
   /** The comments give the opcodes' names in Python's pickletools. */

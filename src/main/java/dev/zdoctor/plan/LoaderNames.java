@@ -26,9 +26,12 @@ public final class LoaderNames {
    * Removes wrappers, drops the aliases that a loader ties again, reverses renames and splits fused
    * experts; with {@code keepNames}, only drops the aliases. A model that is not one of
    * transformers' own classes only loses its wrappers.
+   *
+   * <p>Levels that only transformers 4 has are written, since 5 accepts them, unless the base has
+   * none.
    */
   public static List<Tensor> apply(
-      List<Tensor> tensors, @Nullable ModelConfig config, boolean keepNames) {
+      List<Tensor> tensors, @Nullable ModelConfig config, boolean keepNames, List<Tensor> base) {
     Unwrapped unwrapped = new Unwrapped(tensors);
     Optional<Match> found = stock(config).flatMap(known -> known.tryMatch(unwrapped.tensors()));
     if (config == null || found.isEmpty()) {
@@ -43,7 +46,7 @@ public final class LoaderNames {
     if (config.isQuantized()) {
       return kept;
     }
-    List<Tensor> saved = onDisk(kept, match);
+    List<Tensor> saved = onDisk(kept, match, hasFormerLevels(base, config));
     return saved.stream().map(Tensor::name).distinct().count() == saved.size() ? saved : kept;
   }
 
@@ -58,7 +61,25 @@ public final class LoaderNames {
     return Optional.ofNullable(config).flatMap(Architecture::of).filter(Architecture::isStock);
   }
 
-  private static List<Tensor> onDisk(List<Tensor> tensors, Match match) {
+  private static boolean hasFormerLevels(List<Tensor> base, ModelConfig config) {
+    return base.isEmpty()
+        || stock(config)
+            .flatMap(known -> known.tryMatch(new Unwrapped(base).tensors()))
+            .filter(
+                match ->
+                    match.filled().stream()
+                        .anyMatch(
+                            filled ->
+                                !filled.naming().former() && isAffected(filled, match.blueprint())))
+            .isEmpty();
+  }
+
+  private static boolean isAffected(Match.Filled filled, Blueprint blueprint) {
+    return blueprint.formerNames().stream()
+        .anyMatch(rename -> !rename.apply(filled.slot().name()).equals(filled.slot().name()));
+  }
+
+  private static List<Tensor> onDisk(List<Tensor> tensors, Match match, boolean former) {
     Blueprint blueprint = match.blueprint();
     Map<String, Match.Filled> slots = new HashMap<>();
     match.filled().forEach(filled -> slots.put(filled.tensor().name(), filled));
@@ -66,11 +87,11 @@ public final class LoaderNames {
     for (Tensor tensor : tensors) {
       Match.Filled filled = slots.get(tensor.name());
       if (filled == null) {
-        saved.add(tensor.named(surplusName(tensor.name(), match)));
+        saved.add(tensor.named(surplusName(tensor.name(), match, former)));
         continue;
       }
       UnaryOperator<String> spelling =
-          name -> filled.naming().onDisk(blueprint).spell(blueprint, name);
+          name -> filled.naming().onDisk(blueprint, former).spell(blueprint, name);
       if (filled.slot().fused()) {
         List<Tensor> slices = Experts.split(filled, spelling);
         saved.addAll(slices.isEmpty() ? List.of(tensor) : slices);
@@ -82,12 +103,13 @@ public final class LoaderNames {
   }
 
   /** A tensor that the config lacks moves with its neighbours, so a corrected config finds it. */
-  private static String surplusName(String name, Match match) {
+  private static String surplusName(String name, Match match, boolean former) {
     Naming naming = match.naming();
     boolean inMemory =
         !match.filled().isEmpty() && !naming.saved() && naming.prefix() == Naming.Prefix.KEPT;
     return inMemory
-        ? new Naming(true, false, naming.prefix()).spell(match.blueprint(), name)
+        ? new Naming(true, former && !naming.former(), naming.prefix())
+            .spell(match.blueprint(), name)
         : name;
   }
 }

@@ -107,12 +107,15 @@ final class BlockComparer {
         rounds |= distances.next() == 0;
       }
       if (exact != 0) {
-        // A value that became infinite was lost, not rounded.
+        Difference.Degree degree =
+            !rounds
+                ? Difference.Degree.DIFFERENT
+                : Double.isFinite(exact)
+                    ? Difference.Degree.EQUAL_AFTER_ROUNDING
+                    : Difference.Degree.OVERFLOWED;
         note(
             run,
-            rounds && Double.isFinite(exact)
-                ? new Difference(Difference.Degree.EQUAL_AFTER_ROUNDING, 0)
-                : new Difference(Difference.Degree.DIFFERENT, exact));
+            new Difference(degree, degree == Difference.Degree.EQUAL_AFTER_ROUNDING ? 0 : exact));
       }
     }
   }

@@ -13,6 +13,8 @@ public record Difference(Degree degree, double largest) {
   public enum Degree {
     IDENTICAL,
     EQUAL_AFTER_ROUNDING,
+    /** Equal after a cast, in which a finite value became infinite. */
+    OVERFLOWED,
     DIFFERENT
   }
 

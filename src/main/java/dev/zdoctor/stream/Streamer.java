@@ -83,7 +83,7 @@ public final class Streamer implements AutoCloseable {
     return filler.scans();
   }
 
-  /** The pairs that are not equal even after rounding. */
+  /** The pairs that are not equal even after a cast. */
   public List<Pair> differing(List<Pair> pairs) {
     List<Difference> differences = compare(pairs);
     return IntStream.range(0, pairs.size())

@@ -34,7 +34,7 @@ class RunFolderTest {
                 Stream.of("intact", "resumable", "loadable", "only_copy")
                     .map(key -> report.path(key).asBoolean())
                     .toList())
-        .containsExactly(List.of(true, true, true, false), List.of(true, true, false, true));
+        .containsExactly(List.of(true, true, true, true), List.of(true, true, false, true));
     assertThat(Zdoctor.text("check", run).out())
         .containsPattern("checkpoint-10 +yes +yes +no +yes +\\d");
   }

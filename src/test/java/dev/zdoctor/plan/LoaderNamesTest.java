@@ -16,7 +16,9 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -24,6 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class LoaderNamesTest {
   private static final Recorded GEMMA = Recorded.named("gemma.v5");
@@ -41,7 +44,8 @@ class LoaderNamesTest {
   @MethodSource("saved")
   void writesWhatSavePretrainedWrote(Recorded model) throws IOException {
     ModelConfig config = model.config(folder);
-    Map<String, Shape> written = shapes(LoaderNames.apply(model.inMemory(), config, false));
+    Map<String, Shape> written =
+        shapes(LoaderNames.apply(model.inMemory(), config, false, model.onDisk()));
     Map<String, Shape> wanted = shapes(model.onDisk());
     if (!model.recent()
         && model.json().get("config").toString().contains("\"tie_word_embeddings\":false")) {
@@ -51,13 +55,32 @@ class LoaderNamesTest {
           .removeIf(name -> !wanted.containsKey(name) && model.names("tied").contains(name));
     }
     assertThat(written).isEqualTo(wanted);
-    assertThat(shapes(LoaderNames.apply(model.onDisk(), config, false))).isEqualTo(wanted);
+    assertThat(shapes(LoaderNames.apply(model.onDisk(), config, false, model.onDisk())))
+        .isEqualTo(wanted);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"llava", "llava_next", "gemma3", "clip_vision_model"})
+  void withoutABaseATowerGetsTheNamesThatBothReleasesLoad(String type) throws IOException {
+    Recorded recent = Recorded.named(type + ".v5");
+    Function<List<Tensor>, Set<String>> towerNames =
+        tensors ->
+            tensors.stream()
+                .map(Tensor::name)
+                .filter(name -> name.contains("encoder.layers.0."))
+                .collect(Collectors.toSet());
+    for (List<Tensor> tensors : List.of(recent.inMemory(), recent.onDisk())) {
+      assertThat(
+              towerNames.apply(LoaderNames.apply(tensors, recent.config(folder), false, List.of())))
+          .isNotEmpty()
+          .isEqualTo(towerNames.apply(Recorded.named(type + ".v4").onDisk()));
+    }
   }
 
   @Test
   void takesEachExpertsRowsFromTheirPlace() throws IOException {
     Map<String, Tensor> written =
-        byName(LoaderNames.apply(MIXTRAL.inMemory(), MIXTRAL.config(folder), false));
+        byName(LoaderNames.apply(MIXTRAL.inMemory(), MIXTRAL.config(folder), false, List.of()));
     Map<String, Tensor> stored = byName(MIXTRAL.inMemory());
     Tensor gateUp = stored.get("model.layers.1.mlp.experts.gate_up_proj");
     long matrix = gateUp.shape().elementsFrom(1) / 2;
@@ -74,23 +97,25 @@ class LoaderNamesTest {
   @Test
   void leavesExpertsOfAnotherShapeWhole() throws IOException {
     Tensor odd = tensor("model.layers.0.mlp.experts.gate_up_proj", 2, 4, 6);
-    assertThat(LoaderNames.apply(List.of(odd), MIXTRAL.config(folder), false)).containsExactly(odd);
+    assertThat(LoaderNames.apply(List.of(odd), MIXTRAL.config(folder), false, List.of()))
+        .containsExactly(odd);
   }
 
   @Test
   void keepsTheEmbeddingsNameWhenTheHeadHoldsTheData() throws IOException {
     Tensor head = tensor("_orig_mod." + HEAD, 5, 4);
     List<Tensor> tied = List.of(head, head.aliasedAs("_orig_mod." + EMBEDDING));
-    assertThat(LoaderNames.apply(tied, GEMMA.config(folder), false))
+    assertThat(LoaderNames.apply(tied, GEMMA.config(folder), false, List.of()))
         .containsExactly(head.named(EMBEDDING));
-    assertThat(LoaderNames.apply(tied, GEMMA.config(folder), true))
+    assertThat(LoaderNames.apply(tied, GEMMA.config(folder), true, List.of()))
         .containsExactly(head.named("_orig_mod." + EMBEDDING));
   }
 
   @Test
   void keepsBothNamesUnlessCheckpointAndFamilyAgree() throws IOException {
     List<Tensor> separate = List.of(tensor(EMBEDDING, 5, 4), tensor(HEAD, 5, 4));
-    assertThat(LoaderNames.apply(separate, GEMMA.config(folder), false)).isEqualTo(separate);
+    assertThat(LoaderNames.apply(separate, GEMMA.config(folder), false, List.of()))
+        .isEqualTo(separate);
     List<Consumer<ObjectNode>> edits =
         List.of(
             json -> json.put("tie_word_embeddings", false),
@@ -99,22 +124,23 @@ class LoaderNamesTest {
             json -> json.putArray("architectures").add("MyGemma"),
             json -> json.putObject("auto_map").put("AutoModel", "mine.Model"));
     for (Consumer<ObjectNode> edit : edits) {
-      assertThat(LoaderNames.apply(GEMMA.inMemory(), GEMMA.config(folder, edit), false))
+      assertThat(LoaderNames.apply(GEMMA.inMemory(), GEMMA.config(folder, edit), false, List.of()))
           .isEqualTo(GEMMA.inMemory());
     }
-    assertThat(LoaderNames.apply(GEMMA.inMemory(), null, false)).isEqualTo(GEMMA.inMemory());
+    assertThat(LoaderNames.apply(GEMMA.inMemory(), null, false, List.of()))
+        .isEqualTo(GEMMA.inMemory());
   }
 
   @Test
   void neverGivesTwoTensorsOneName() throws IOException {
     List<Tensor> both = new ArrayList<>(MIXTRAL.inMemory());
     both.add(tensor("model.layers.0.block_sparse_moe.experts.0.w1.weight", 2, 2));
-    assertThat(LoaderNames.apply(both, MIXTRAL.config(folder), false)).isEqualTo(both);
+    assertThat(LoaderNames.apply(both, MIXTRAL.config(folder), false, List.of())).isEqualTo(both);
   }
 
   @Test
   void keepsNamesOnRequest() throws IOException {
-    assertThat(LoaderNames.apply(MIXTRAL.inMemory(), MIXTRAL.config(folder), true))
+    assertThat(LoaderNames.apply(MIXTRAL.inMemory(), MIXTRAL.config(folder), true, List.of()))
         .isEqualTo(MIXTRAL.inMemory());
   }
 
@@ -122,7 +148,7 @@ class LoaderNamesTest {
   void removesADoubledBasePrefix() throws IOException {
     List<Tensor> nested =
         MIXTRAL.inMemory().stream().map(one -> one.named("model." + one.name())).toList();
-    assertThat(shapes(LoaderNames.apply(nested, MIXTRAL.config(folder), false)))
+    assertThat(shapes(LoaderNames.apply(nested, MIXTRAL.config(folder), false, List.of())))
         .isEqualTo(shapes(MIXTRAL.onDisk()));
   }
 

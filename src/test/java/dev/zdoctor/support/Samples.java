@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HexFormat;
@@ -39,7 +40,8 @@ public final class Samples {
     try (Stream<Path> paths = Files.walk(source)) {
       Files.createDirectories(target.getParent());
       for (Path path : paths.toList()) {
-        Files.copy(path, target.resolve(source.relativize(path)));
+        Files.copy(
+            path, target.resolve(source.relativize(path)), StandardCopyOption.COPY_ATTRIBUTES);
       }
       return target;
     } catch (IOException e) {

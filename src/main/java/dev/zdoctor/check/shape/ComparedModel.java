@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One of two models under comparison, with its tensors under names that the other shares. */
 final class ComparedModel {
-  private static final List<String> LEFTOVERS =
+  static final List<String> LEFTOVERS =
       List.of("rotary_emb.inv_freq", "position_ids", "masked_bias");
   // What save_pretrained does to most multimodal models' names, for those that have no family.
   private static final List<Rename> USUAL_RENAMES =

@@ -9,12 +9,20 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /** Finds what ZeRO-3 leaves in an export in place of a parameter that was not gathered. */
 final class EmptyTensors {
   private static final Shape EMPTY = Shape.of(0);
   // DeepSpeed left one element before 0.6.
   private static final Shape ONE = Shape.of(1);
+
+  /**
+   * How parameters that are never empty by design are named, unlike a dummy that marks a device.
+   */
+  private static final Pattern HOLDS_VALUES =
+      Pattern.compile(
+          "(?i)(weight|bias|proj|emb|token|table|kernel|scale|gamma|lambda|quer|pos|log|lora_|\\bw\\d?\\b)[^.]*$");
 
   private EmptyTensors() {}
 
@@ -45,7 +53,19 @@ final class EmptyTensors {
         empty.add(tensor.name());
       }
     }
-    return empty;
+    // A layer of no width has a matrix with no elements, which ZeRO-3 never leaves.
+    tensors.stream()
+        .filter(
+            tensor ->
+                tensor.elements() == 0
+                    && tensor.shape().rank() > 1
+                    && tensor.name().endsWith(".weight"))
+        .forEach(tensor -> empty.remove(tensor.name().replaceFirst("weight$", "bias")));
+    return balance > 0
+            || empty.stream().anyMatch(HOLDS_VALUES.asPredicate())
+            || empty.size() * 2 > tensors.size()
+        ? empty
+        : Set.of();
   }
 
   static Optional<Finding> finding(Set<String> empty, List<Tensor> all) {

@@ -13,6 +13,7 @@ import dev.zdoctor.model.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Holds tensors' names and shapes against a config or another model. It reads no data. */
@@ -37,6 +38,16 @@ public final class ShapeCheck {
   public static Verdict againstReference(
       List<Tensor> tensors, List<Tensor> reference, @Nullable ModelConfig config, Scope scope) {
     return new ReferenceCheck(tensors, reference, config, scope).run();
+  }
+
+  /** The tensors that look ungathered, with no shapes to expect. */
+  public static Set<String> likelyEmpty(List<Tensor> tensors) {
+    return EmptyTensors.guess(tensors, Scope.EXPORT);
+  }
+
+  /** Whether loaders have no use for a name that older releases saved. */
+  public static boolean isLeftover(String name) {
+    return ComparedModel.LEFTOVERS.stream().anyMatch(name::endsWith);
   }
 
   public static Verdict withoutConfig(List<Tensor> tensors, Scope scope) {

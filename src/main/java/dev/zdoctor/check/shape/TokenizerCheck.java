@@ -8,6 +8,7 @@ import dev.zdoctor.architecture.blueprint.Blueprint;
 import dev.zdoctor.architecture.blueprint.Slot;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.LfsPointer;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import java.io.IOException;
@@ -84,6 +85,9 @@ public final class TokenizerCheck {
         past.putAll(ids);
         culprits.addAll(ids.isEmpty() ? List.of() : List.of(file));
       } catch (IOException unreadable) {
+        if (LfsPointer.in(file, Code.BAD_CONFIG).isPresent()) {
+          continue;
+        }
         findings.add(
             Finding.warning(
                     Code.BAD_CONFIG,

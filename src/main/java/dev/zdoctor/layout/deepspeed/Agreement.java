@@ -67,7 +67,8 @@ final class Agreement {
         state ->
             state.step() != null
                 && state.header().storages().stream().allMatch(Storage::hasCrc)
-                && state.masters().stream().anyMatch(master -> master.elements() > states.size()),
+                && state.masters().stream().anyMatch(master -> master.elements() > states.size())
+                && !hasDiverged(state),
         source);
   }
 
@@ -76,8 +77,8 @@ final class Agreement {
       List<S> states, Predicate<S> telling, SourceBuilder source) {
     Map<List<Long>, S> byContents = new HashMap<>();
     for (S state : states) {
-      S twin = telling.test(state) ? byContents.putIfAbsent(contents(state), state) : null;
-      if (twin != null) {
+      S twin = byContents.putIfAbsent(contents(state), state);
+      if (twin != null && telling.test(state)) {
         source.add(
             wrongRank(
                 state,
@@ -86,6 +87,13 @@ final class Agreement {
                     + ", so one is a copy of the other"));
       }
     }
+  }
+
+  /** After one NaN loss, every rank holds the same: NaN, and whatever never had a gradient. */
+  static boolean hasDiverged(OptimizerState state) {
+    List<Sample> samples = state.masters().stream().map(Sample::of).toList();
+    return samples.stream().noneMatch(Sample::isVaried)
+        && samples.stream().anyMatch(Sample::hasNan);
   }
 
   static void requireTiesOnlyInFirst(List<ModelState> models, SourceBuilder source) {

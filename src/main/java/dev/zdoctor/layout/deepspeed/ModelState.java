@@ -72,6 +72,10 @@ record ModelState(
         fragments);
   }
 
+  boolean freezesNothing() {
+    return frozenFragments.isEmpty();
+  }
+
   /** The parameters of each flat group, in order. */
   static List<Map<String, Shape>> groups(Value root) {
     List<Map<String, Shape>> groups = new ArrayList<>();

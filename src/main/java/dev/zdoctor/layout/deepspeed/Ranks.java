@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 
 /**
  * The model and optimizer files of one save, in rank order, with nothing to show that they do not
- * belong together. Below stage 3 there is one model file.
+ * belong together. Below stage 3 there is one model file, and under {@code load_universal} too.
  */
 record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
 
@@ -34,11 +34,19 @@ record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
         (long) worldSize * save.lead().modelParallelSize(),
         "ranks",
         Limits.RANKS);
+    // The other ranks' model files add only their shares of the frozen weights.
+    boolean firstSuffices =
+        withOptimizers
+            && modelAttempts.size() == 1
+            && firstModel.rank() == 0
+            && firstModel.freezesNothing()
+            && (firstModel.header().config().loadsUniversal()
+                || !firstModel.header().config().known());
     List<ModelState> models =
         save.census()
             .take(
                 modelAttempts,
-                save.isStage3() ? worldSize : 1,
+                save.isStage3() && !firstSuffices ? worldSize : 1,
                 rank ->
                     save.isStage3()
                         ? RankFile.name(RankFile.Part.MODEL, false, rank, save.modelRank())

@@ -16,6 +16,7 @@ record RunConfig(
     boolean roundRobin,
     boolean zenFlow,
     boolean nodeLocal,
+    boolean loadsUniversal,
     boolean dataBeforeExperts,
     boolean accumulatesInFp32,
     int shardSize) {
@@ -30,6 +31,7 @@ record RunConfig(
         zero.get("round_robin_gradients").isTrue(),
         zero.get("zenflow").isPresent(),
         config.get("checkpoint").get("use_node_local_storage").isTrue(),
+        config.get("checkpoint").get("load_universal").isTrue(),
         config.get("use_data_before_expert_parallelism").isTrue(),
         config.get("data_types").get("grad_accum_dtype").text().orElse("").equals("fp32"),
         shardSize.integer().orElse(0L) > 0 ? Census.size(shardSize) : 0);

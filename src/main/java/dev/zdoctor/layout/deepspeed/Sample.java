@@ -56,6 +56,10 @@ record Sample(DType dtype, List<Double> values) {
     return values.stream().distinct().count() >= VARIED;
   }
 
+  boolean hasNan() {
+    return values.stream().anyMatch(value -> value.isNaN());
+  }
+
   /** False only if rounding these values cannot have given the other's. */
   boolean mayRoundTo(Sample narrow) {
     double halfStep = narrow.dtype == DType.BF16 ? 0x1p-8 : 0x1p-11;

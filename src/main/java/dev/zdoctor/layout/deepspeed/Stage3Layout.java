@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** ZeRO-3: every parameter is split evenly over the ranks, each by itself. */
 final class Stage3Layout implements Layout {
@@ -28,14 +29,7 @@ final class Stage3Layout implements Layout {
 
   @Override
   public Optional<Rebuilt> read(Save save) {
-    if (save.weights() == Weights.MODULE) {
-      throw Fault.about(
-          Code.BAD_USAGE,
-          save.tag().folder(),
-          "is a ZeRO-3 checkpoint, whose model files hold no copy of the trained weights",
-          "Leave out --weights module.");
-    }
-    return Ranks.read(save, save.takesMasters())
+    return Ranks.read(save, !save.converted())
         .filter(ranks -> inTheirPlaces(save, ranks))
         .flatMap(ranks -> rebuild(save, ranks));
   }
@@ -51,14 +45,13 @@ final class Stage3Layout implements Layout {
     TorchFile leadFile = save.fileOf(lead);
     Value root = leadFile.root();
     StateDict stateDict = new StateDict(leadFile, true);
-    int worldSize = ranks.models().size();
-
+    int worldSize =
+        ranks.optimizers().isEmpty() ? ranks.models().size() : ranks.optimizers().size();
     Map<String, Tensor> parameters = new LinkedHashMap<>();
     root.get("frozen_param_shapes")
         .entries()
         .forEach((name, shape) -> parameters.put(name, frozen(name, shape.asShape(), ranks)));
-    // A parameter that was frozen after the start is in both lists, and its master is the more
-    // precise.
+    Map<String, Tensor> frozen = Map.copyOf(parameters);
     List<Map<String, Shape>> groups = ModelState.groups(root);
     ranks.optimizers().forEach(optimizer -> optimizer.requireGroups(true, groups.size()));
     SwapFiles swapFiles = new SwapFiles(save, ranks.optimizers());
@@ -82,6 +75,7 @@ final class Stage3Layout implements Layout {
     if (save.blocked()) {
       return Optional.empty();
     }
+    List<Tensor> liveCopies = frozenLater(save, parameters, frozen, stateDict);
     return Optional.of(
         new Rebuilt(
             stateDict.complete(parameters, Tensor.Role.BUFFER, save.source()),
@@ -95,10 +89,62 @@ final class Stage3Layout implements Layout {
                 lead.header().version().text(),
                 stateDict.dtype(),
                 root.get("frozen_param_shapes").isNone(),
+                true,
                 shares(parameters.values(), worldSize),
-                List.of(),
+                liveCopies,
                 List.of()),
             ranks.states()));
+  }
+
+  /**
+   * A parameter that was frozen after the start has a master, and fragments of what the model
+   * computed with. The master is the more precise, but misses any change since. Applies the user's
+   * choice to the parameters, and returns the fragments that must agree with their masters.
+   */
+  private static List<Tensor> frozenLater(
+      Save save, Map<String, Tensor> parameters, Map<String, Tensor> frozen, StateDict stateDict) {
+    List<Tensor> trained =
+        parameters.values().stream()
+            .filter(tensor -> tensor.role() == Tensor.Role.TRAINED)
+            .toList();
+    List<Tensor> copies =
+        trained.stream()
+            .flatMap(
+                master ->
+                    Stream.ofNullable(frozen.get(master.name()))
+                        .filter(
+                            copy -> !copy.isPlaceholder() && copy.shape().equals(master.shape())))
+            .toList();
+    boolean excluded = save.root().get("frozen_param_shapes").isNone();
+    if (trained.stream()
+            .filter(
+                master ->
+                    frozen.containsKey(master.name())
+                        || (excluded && stateDict.find(master.name()).isEmpty()))
+            .count()
+        > copies.size()) {
+      save.source()
+          .unchecked(
+              "that weights which were frozen during training did not change afterwards (only their"
+                  + " masters were saved)");
+    }
+    if (save.weights() == Weights.MODULE) {
+      if (copies.isEmpty()) {
+        throw Fault.about(
+            Code.BAD_USAGE,
+            save.tag().folder(),
+            "is a ZeRO-3 checkpoint, whose model files hold no copy of the trained weights",
+            "Leave out --weights module.");
+      }
+      copies.forEach(copy -> parameters.put(copy.name(), copy.inRole(Tensor.Role.TRAINED)));
+    }
+    return save.weights() == Weights.AGREEING
+        ? copies.stream()
+            .map(
+                copy ->
+                    copy.named(stateDict.find(copy.name()).map(Tensor::name).orElse(copy.name())))
+            .toList()
+        : List.of();
   }
 
   private static void requireLength(List<Tensor> partitions, int group, long length, Ranks ranks) {

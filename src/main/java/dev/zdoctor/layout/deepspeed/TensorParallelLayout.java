@@ -65,7 +65,10 @@ final class TensorParallelLayout implements Layout {
       Agreement.requireDistinct(optimizers, save.source());
       Agreement.requireDistinct(
           leads,
-          lead -> !save.isStage3() && lead.header().storages().stream().allMatch(Storage::hasCrc),
+          lead ->
+              !save.isStage3()
+                  && optimizers.stream().noneMatch(Agreement::hasDiverged)
+                  && lead.header().storages().stream().allMatch(Storage::hasCrc),
           save.source());
     }
     Agreement.requireTiesOnlyInFirst(leads, save.source());
@@ -114,6 +117,7 @@ final class TensorParallelLayout implements Layout {
             first.version(),
             first.dtype(),
             first.frozenExcluded(),
+            first.tellsFrozen(),
             shares,
             liveCopies,
             replicas),

@@ -35,7 +35,9 @@ final class UniversalLayout implements Layout {
     return Layouts.read(save.asConverted())
         .map(
             model ->
-                save.weights() == Weights.MODULE ? live(save, model) : withMasters(save, model))
+                save.weights() == Weights.MODULE && !save.isStage3()
+                    ? live(save, model)
+                    : withMasters(save, model))
         .map(model -> model.named("universal, from " + model.training().layout()));
   }
 
@@ -68,11 +70,11 @@ final class UniversalLayout implements Layout {
         .forEach(
             group -> group.keySet().forEach(name -> folders.put(Wrappers.stripInner(name), name)));
     List<Tensor> tensors = new ArrayList<>();
-    List<Tensor> liveCopies = new ArrayList<>();
+    List<Tensor> liveCopies = new ArrayList<>(model.training().liveCopies());
     Map<Code, List<Finding>> failures = new LinkedHashMap<>();
     for (Tensor tensor : model.tensors()) {
       String folder = folders.get(Wrappers.stripInner(tensor.name()));
-      if (folder == null) {
+      if (folder == null || (save.weights() == Weights.MODULE && !tensor.isPlaceholder())) {
         tensors.add(tensor);
         continue;
       }

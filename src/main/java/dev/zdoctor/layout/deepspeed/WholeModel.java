@@ -169,6 +169,7 @@ record WholeModel(
                 .orElse(null),
             stateDict.dtype(),
             frozenExcluded(stage, frozen),
+            others == Tensor.Role.FROZEN,
             IntStream.range(0, trainable.size())
                 .mapToObj(
                     rank -> new Training.Share(rank, trainable.get(rank), rank == 0 ? frozen : 0))

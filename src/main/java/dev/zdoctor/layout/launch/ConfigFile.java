@@ -18,7 +18,6 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
@@ -26,9 +25,9 @@ import java.util.stream.Collectors;
 record ConfigFile(Path path, JsonNode root) {
   private static final int MAX_BYTES = 1_000_000;
 
-  /** Picks the syntax by the name, as accelerate does. YAML also takes strict JSON. */
+  /** Picks the syntax by the end of the name, as accelerate does. YAML also takes strict JSON. */
   static ConfigFile read(Path path) {
-    return Words.name(path).toLowerCase(Locale.ROOT).contains("json")
+    return Words.name(path).matches("(?is).*\\.h?json[c5]?")
         ? readJson(path)
         : read(path, new YAMLMapper(), "YAML");
   }

@@ -25,6 +25,8 @@ public record Adapter(
       Pattern.compile(
           "(.+)\\.lora_(A\\.weight|B\\.weight|B\\.bias|embedding_A|embedding_B|magnitude_vector)(?:\\.weight)?");
 
+  private static final Pattern UNUSED = Pattern.compile("\\.(original_module|modules_to_save)\\.");
+
   /** One adapted module. A sound one has both factors. */
   public record Factors(Map<String, Tensor> parts) {
     public Optional<Tensor> down() {
@@ -78,18 +80,46 @@ public record Adapter(
     }
   }
 
+  /** PEFT adapts the out_proj of torch's MultiheadAttention with it, and with its settings. */
+  public String targetOf(String module) {
+    String parent = module.replaceFirst("\\.out_proj$", "");
+    return isAttention(parent) ? parent : module;
+  }
+
+  /** The name in the base model of the weight that a module's factors add to. */
+  public String weightOf(String module) {
+    return module + (isAttention(module) ? ".in_proj_weight" : ".weight");
+  }
+
+  boolean isAttention(String module) {
+    return modules.containsKey(module) && modules.containsKey(module + ".out_proj");
+  }
+
+  /**
+   * Without what PEFT writes beside a saved module's tensor when it saves the embeddings: the
+   * untrained original, and a second copy. The model computes with neither.
+   */
+  public static List<Tensor> inUse(List<Tensor> tensors) {
+    return tensors.stream().filter(tensor -> !UNUSED.matcher(tensor.name()).find()).toList();
+  }
+
   public static Adapter of(List<Tensor> tensors) {
     Map<String, Factors> modules = new LinkedHashMap<>();
     List<Tensor> replacements = new ArrayList<>();
     List<Tensor> foreign = new ArrayList<>();
-    for (Tensor tensor : tensors) {
+    for (Tensor tensor : inUse(tensors)) {
       Matcher matcher = PART.matcher(tensor.name());
       if (matcher.matches()) {
-        modules
-            .computeIfAbsent(
-                PeftModel.baseName(matcher.group(1)), unused -> new Factors(new LinkedHashMap<>()))
-            .parts()
-            .put(matcher.group(2), tensor);
+        Tensor rival =
+            modules
+                .computeIfAbsent(
+                    PeftModel.baseName(matcher.group(1)),
+                    unused -> new Factors(new LinkedHashMap<>()))
+                .parts()
+                .put(matcher.group(2), tensor);
+        if (rival != null) {
+          throw Rivals.fault(rival.name(), tensor.name());
+        }
       } else if (tensor.name().contains(".lora_") || tensor.name().contains(".trainable_tokens_")) {
         foreign.add(tensor);
       } else {

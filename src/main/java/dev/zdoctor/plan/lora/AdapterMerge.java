@@ -13,6 +13,7 @@ import dev.zdoctor.model.LowRankUpdate;
 import dev.zdoctor.model.Recipe;
 import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Tensor;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -35,8 +36,12 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
 
   private static final Pattern CONV1D_MODULE = Pattern.compile(".*\\.(c_attn|q_attn|c_proj|c_fc)");
 
-  /** A merged model, and whether weights that were tied no longer are. */
-  public record Merged(List<Tensor> tensors, boolean untied) {}
+  /**
+   * A merged model, and whether weights that were tied no longer are.
+   *
+   * @param rivals pairs of the adapter's tensors that go to one weight, and so must be equal
+   */
+  public record Merged(List<Tensor> tensors, boolean untied, List<List<Tensor>> rivals) {}
 
   /** Throws a fault that names a variant which has no exact merge. */
   public void requireMergeable() {
@@ -54,6 +59,15 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
                         .filter(module -> module.getValue().product().isEmpty())
                         .findFirst()
                         .map(module -> "LoRA on a convolution (" + module.getKey() + ")"));
+    // PEFT 0.18 adds the update of such a module's out_proj twice, in training too, and nothing
+    // says that every release does.
+    variant =
+        variant.or(
+            () ->
+                adapter.modules().keySet().stream()
+                    .filter(adapter::isAttention)
+                    .findFirst()
+                    .map(module -> "LoRA on a MultiheadAttention (" + module + ")"));
     if (variant.isPresent()) {
       throw refusal(variant.get());
     }
@@ -101,6 +115,18 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
         ties.put(tensor.name(), alias.original().name());
       }
     }
+    Map<String, Tensor> claims = new HashMap<>();
+    List<List<Tensor>> rivals = new ArrayList<>();
+    for (Tensor whole : adapter.replacements()) {
+      String name = PeftModel.baseName(whole.name());
+      Tensor rival =
+          claims.putIfAbsent(isSavedModule(whole) ? name : ties.getOrDefault(name, name), whole);
+      if (rival != null
+          && (!rival.shape().equals(whole.shape()) || rival.dtype() != whole.dtype())) {
+        throw Rivals.fault(rival.name(), whole.name());
+      }
+      rivals.addAll(rival == null ? List.of() : List.of(List.of(rival, whole)));
+    }
     // PEFT loads these into the base's own parameter, so they reach every name of a tie.
     adapter.replacements().stream()
         .filter(whole -> !isSavedModule(whole))
@@ -146,7 +172,7 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
         (alias, original) ->
             tensors.put(alias, requireNonNull(tensors.get(original)).named(alias)));
     tensors.putAll(own);
-    return new Merged(List.copyOf(tensors.values()), !ties.isEmpty());
+    return new Merged(List.copyOf(tensors.values()), !ties.isEmpty(), rivals);
   }
 
   private boolean isSavedModule(Tensor whole) {

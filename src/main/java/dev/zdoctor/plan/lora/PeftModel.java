@@ -8,10 +8,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -22,7 +24,7 @@ import java.util.stream.Stream;
  */
 public record PeftModel(Map<String, List<Tensor>> adapters, List<Tensor> base) {
   public static final String DEFAULT_ADAPTER = "default";
-  static final String PREFIX = "base_model.model.";
+  public static final String PREFIX = "base_model.model.";
 
   private static final Pattern LORA =
       Pattern.compile(
@@ -93,6 +95,32 @@ public record PeftModel(Map<String, List<Tensor>> adapters, List<Tensor> base) {
     adapters.values().forEach(own -> own.addAll(common));
     return new PeftModel(
         adapters, base.values().stream().map(tensor -> retied(tensor, base)).toList());
+  }
+
+  /** An adapter file's tensors, where its factors lack PEFT's prefix or have more before it. */
+  public static List<Tensor> withOnePrefix(List<Tensor> tensors) {
+    Set<String> leads =
+        tensors.stream()
+            .map(Tensor::name)
+            .filter(name -> name.contains(".lora_"))
+            .map(
+                name ->
+                    name.substring(
+                        0, name.contains(PREFIX) ? name.lastIndexOf(PREFIX) + PREFIX.length() : 0))
+            .collect(Collectors.toSet());
+    if (leads.isEmpty() || leads.equals(Set.of(PREFIX))) {
+      return tensors;
+    }
+    return tensors.stream()
+        .map(
+            tensor -> {
+              String name = tensor.name();
+              int at = name.lastIndexOf(PREFIX);
+              return at >= 0
+                  ? tensor.named(name.substring(at))
+                  : leads.contains("") ? tensor.named(PREFIX + name) : tensor;
+            })
+        .toList();
   }
 
   /** The name in the base model of a tensor in an adapter file. */

@@ -6,6 +6,7 @@ import dev.zdoctor.check.LiveCopyCheck;
 import dev.zdoctor.engine.JavaOperations;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.Invocation;
 import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Source;
@@ -104,7 +105,8 @@ record RealSave(Path folder) {
   }
 
   private Checkpoint at(Weights weights) {
-    return Checkpoint.at(checkpoint(), new Selection(null, null, null, List.of(), weights));
+    return Checkpoint.at(
+        checkpoint(), new Selection(null, null, null, List.of(), weights, Invocation.NONE));
   }
 
   private static Path tagIn(Path checkpoint) {

@@ -1,0 +1,73 @@
+package dev.zdoctor.app;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.zdoctor.check.Integrity;
+import dev.zdoctor.check.Values;
+import dev.zdoctor.format.WeightsIndex;
+import dev.zdoctor.layout.Exports;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Output;
+import dev.zdoctor.model.Report;
+import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.OutputPlan;
+import dev.zdoctor.stream.Streamer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** What a folder may hold already, as when a job is submitted again after it has published. */
+record EarlierOutput(Product product, Delivery delivery) {
+
+  /** Whether the index says that the same job wrote it, which makes a comparison worth its time. */
+  boolean claimsToBe(Fingerprint fingerprint) {
+    Path index = delivery.folder().resolve(Delivery.entry(delivery.plans().get(0)));
+    return Words.name(index).endsWith(WeightsIndex.SUFFIX)
+        && Exports.read(index, Source.Kind.EXPORT).readable()
+        && WeightsIndex.read(index).fingerprint().equals(fingerprint.content());
+  }
+
+  /**
+   * Whether the folder holds the product, value for value. If so, the report gets the findings that
+   * writing it would have given.
+   */
+  boolean isTheProduct(Streamer streamer, Report.Builder report) {
+    if (!delivery.companions().isEmpty()
+        || !delivery.names().containsAll(delivery.displacedNames())) {
+      return false;
+    }
+    List<Finding> findings = new ArrayList<>();
+    for (OutputPlan plan : delivery.plans()) {
+      Source written = delivery.readBack(delivery.folder(), plan).orElse(null);
+      if (written == null) {
+        return false;
+      }
+      Map<String, Tensor> byName =
+          written.tensors().stream().collect(Collectors.toMap(Tensor::name, Function.identity()));
+      List<Tensor> planned = plan.outputs().stream().map(Output::tensor).toList();
+      if (!streamer
+          .differing(
+              planned.stream()
+                  .map(
+                      tensor ->
+                          new Streamer.Pair(tensor, requireNonNull(byName.get(tensor.name()))))
+                  .toList())
+          .isEmpty()) {
+        return false;
+      }
+      findings.addAll(
+          Values.judge(planned, streamer.scan(written.tensors()), product.main().location()));
+    }
+    if (!Integrity.ofWhatWasRead(streamer, product.inputs()).isEmpty()) {
+      return false;
+    }
+    product.proofs().forEach(proof -> findings.addAll(proof.apply(streamer)));
+    report.addAll(findings);
+    return true;
+  }
+}

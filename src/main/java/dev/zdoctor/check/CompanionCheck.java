@@ -1,0 +1,88 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.format.Json;
+import dev.zdoctor.format.TextFiles;
+import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.CompanionFiles;
+import dev.zdoctor.layout.ModelFiles;
+import dev.zdoctor.model.Code;
+import dev.zdoctor.model.Fault;
+import dev.zdoctor.model.Finding;
+import dev.zdoctor.model.Findings;
+import dev.zdoctor.model.LfsPointer;
+import dev.zdoctor.model.Words;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Whether Python can read the small files that a loader opens beside the weights. */
+public final class CompanionCheck {
+  private CompanionCheck() {}
+
+  /** Pointers are only warnings, as the weights do not depend on these files. */
+  public static List<Finding> pointers(Collection<Path> files) {
+    return Findings.merged(
+        files.stream()
+            .flatMap(file -> LfsPointer.in(file, Code.BAD_CONFIG).stream())
+            .map(fault -> fault.finding().softened())
+            .toList());
+  }
+
+  /** The folder's JSON files that have a byte-order mark or are in UTF-16. */
+  public static List<Path> marked(Checkpoint checkpoint) {
+    return opened(checkpoint).stream().filter(TextFiles::isMarkedJson).toList();
+  }
+
+  /** What makes a loader fail on the folder as it is. */
+  static List<Finding> forInference(Checkpoint checkpoint) {
+    List<Finding> findings = new ArrayList<>();
+    for (Path file : ofModel(checkpoint)) {
+      try {
+        if (Words.name(file).endsWith(".json")) {
+          Json.requireValid(file, Code.BAD_CONFIG);
+        }
+        LfsPointer.in(file, Code.BAD_CONFIG).ifPresent(fault -> findings.add(fault.finding()));
+      } catch (Fault fault) {
+        findings.add(fault.finding());
+      }
+    }
+    List<Path> marked = marked(checkpoint);
+    if (!marked.isEmpty()) {
+      findings.add(
+          Finding.error(
+                  Code.BAD_CONFIG,
+                  "Python cannot read JSON that has a byte-order mark or is in UTF-16, so the"
+                      + " loader will fail on "
+                      + Words.names(marked)
+                      + ".",
+                  checkpoint.command("repair"))
+              .inFiles(marked));
+    }
+    return Findings.merged(findings);
+  }
+
+  /** A folder's own, as a loader sees them. */
+  public static Collection<Path> ofModel(Checkpoint checkpoint) {
+    return CompanionFiles.in(List.of(checkpoint.folder()), null).values();
+  }
+
+  private static List<Path> opened(Checkpoint checkpoint) {
+    Stream<Path> ofWeights =
+        Checks.loaded(checkpoint).stream()
+            .flatMap(
+                source ->
+                    Stream.of(
+                        source.location(),
+                        source.location().resolveSibling(ModelFiles.ADAPTER_CONFIG)));
+    return Stream.of(
+            Stream.of(checkpoint.folder().resolve(ModelFiles.CONFIG)),
+            ofWeights,
+            ofModel(checkpoint).stream())
+        .flatMap(Function.identity())
+        .distinct()
+        .toList();
+  }
+}

@@ -1,0 +1,88 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.format.Disk;
+import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.ModelFiles;
+import dev.zdoctor.layout.Run;
+import dev.zdoctor.layout.Selection;
+import dev.zdoctor.model.Fault;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * The checkpoints around the one under check. What is learnt of them is kept, so that checking a
+ * whole run reads each a fixed number of times.
+ */
+public final class Neighbours {
+  private final Map<Path, Run> runs = new HashMap<>();
+  private final Map<Path, List<Path>> newestSound = new HashMap<>();
+  private final Map<Path, Checkpoint> witnesses = new HashMap<>();
+
+  Run runIn(Path folder) {
+    return runs.computeIfAbsent(folder, Run::in);
+  }
+
+  /**
+   * The sound checkpoint or earlier output that is closest: its own output, then the run's newest.
+   */
+  public Optional<Path> nearestSound(Checkpoint checkpoint) {
+    Path folder = checkpoint.folder();
+    Path output = checkpoint.standardOutput();
+    if (Files.isDirectory(output) && isSound(output)) {
+      return Optional.of(output);
+    }
+    // Two, since one may be the checkpoint itself.
+    return newestSound
+        .computeIfAbsent(
+            Run.isCheckpoint(folder) ? Disk.parent(folder) : folder,
+            run -> newestFirst(run).filter(Neighbours::isSound).limit(2).toList())
+        .stream()
+        .filter(other -> !Disk.same(other, folder))
+        .findFirst();
+  }
+
+  /**
+   * The checkpoint whose shards show what an export should hold: its own, the folder's where only a
+   * file was named, or for a run's final model the newest of the run.
+   */
+  Optional<Checkpoint> withShardsFor(Checkpoint checkpoint) {
+    Path folder = checkpoint.folder();
+    boolean named = !checkpoint.path().equals(folder);
+    if (checkpoint.shards() != null && (named || Checkpoint.hasRankFiles(folder))) {
+      return Optional.of(checkpoint);
+    }
+    if (named && !ModelFiles.isLoaded(checkpoint.path())) {
+      return Optional.empty();
+    }
+    return Stream.concat(Stream.of(folder), newestFirst(folder))
+        .filter(Checkpoint::hasRankFiles)
+        .findFirst()
+        .map(
+            home ->
+                witnesses.computeIfAbsent(
+                    home, unused -> Checkpoint.at(home, checkpoint.selection().withoutShards())));
+  }
+
+  private Stream<Path> newestFirst(Path run) {
+    List<Path> checkpoints = new ArrayList<>(runIn(run).checkpoints());
+    Collections.reverse(checkpoints);
+    return checkpoints.stream();
+  }
+
+  private static boolean isSound(Path folder) {
+    try {
+      Subject subject = Subject.of(Checkpoint.at(folder, Selection.DEFAULT));
+      return subject.checkpoint().sources().stream()
+          .anyMatch(source -> Checks.judge(subject, source).sound());
+    } catch (Fault unreadable) {
+      return false;
+    }
+  }
+}

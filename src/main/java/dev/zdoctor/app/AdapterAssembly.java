@@ -12,6 +12,7 @@ import dev.zdoctor.check.ShardCheck;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
 import dev.zdoctor.model.Fault;
@@ -42,8 +43,6 @@ import org.jspecify.annotations.Nullable;
  */
 record AdapterAssembly(
     Subject subject, Source source, @Nullable Source base, Draft draft, Report.Builder report) {
-
-  private static final String LLAVA_SIDE_FILE = "non_lora_trainables.bin";
 
   boolean extract(@Nullable String wanted, boolean excludeFrozen) {
     PeftModel all = model(true);
@@ -207,7 +206,7 @@ record AdapterAssembly(
     }
     // LLaVA's loader takes the side file first, so that the adapter has the last word.
     Map<String, Tensor> tensors = new LinkedHashMap<>();
-    Path side = source.location().resolveSibling(LLAVA_SIDE_FILE);
+    Path side = source.location().resolveSibling(ModelFiles.ADAPTER_SIDE_FILE);
     Stream.concat(
             Disk.exists(side)
                 ? draft.includeSideFile(side, keepSideFile, report).stream()

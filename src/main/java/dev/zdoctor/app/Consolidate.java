@@ -104,7 +104,7 @@ public record Consolidate(
       return;
     }
     EarlierOutput earlier = new EarlierOutput(product, delivery);
-    if (!finished.isEmpty() || (part.count() > 1 && earlier.claimsToBe(writer.fingerprint()))) {
+    if (!finished.isEmpty() || (part.count() > 1 && earlier.mayBe(writer.fingerprint()))) {
       try (Streamer streamer = worksite.streamer(report)) {
         if (earlier.isTheProduct(streamer, report)) {
           Leftovers.removeAbandoned(delivery.folder(), writer.fingerprint().job());
@@ -170,7 +170,7 @@ public record Consolidate(
                               List.of(
                                   checkpoint
                                       .selection()
-                                      .withoutShards()
+                                      .forNeighbour()
                                       .command("consolidate", other)))));
     }
   }

@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The files that will appear in a folder, and the ones that make way for them.
  *
+ * @param hidden files that stay, but that loaders will pass over from now on
  * @param keepIn where the displaced files are kept; null to delete them once the new ones are on
  *     disk
  */
@@ -31,6 +32,7 @@ record Delivery(
     OutputFormat format,
     Map<String, Companion> companions,
     List<Path> displaced,
+    List<Path> hidden,
     @Nullable Path keepIn) {
 
   /**
@@ -57,6 +59,7 @@ record Delivery(
             format,
             companions,
             List.of(),
+            List.of(),
             null);
     // Beside a whole model, adapter_config.json makes loaders look for an adapter. Beside an
     // adapter, a model is its base.
@@ -68,8 +71,16 @@ record Delivery(
                         ModelFiles.ADAPTER_ENTRIES.stream()
                             .map(name -> Path.of(plan.name()).resolveSibling(name).toString()))
             : Stream.of(ModelFiles.ADAPTER_CONFIG);
+    // LLaVA's side file belongs to the adapter that it lies beside.
     Stream<Path> weights =
-        product.isAdapter() ? Stream.empty() : ModelFiles.weightsIn(folder).stream();
+        product.isAdapter()
+            ? Stream.of(folder.resolve(ModelFiles.ADAPTER_SIDE_FILE))
+                .filter(
+                    side ->
+                        Disk.exists(side)
+                            && !product.companions().containsKey(ModelFiles.ADAPTER_SIDE_FILE)
+                            && !Disk.same(Disk.parent(product.main().location()), folder))
+            : ModelFiles.weightsIn(folder).stream();
     return fresh.displacing(
         Stream.concat(
                 weights,
@@ -82,16 +93,18 @@ record Delivery(
   }
 
   Delivery displacing(List<Path> files, @Nullable Path backup) {
-    return new Delivery(folder, plans, format, companions, files, backup);
+    return new Delivery(folder, plans, format, companions, files, hidden, backup);
   }
 
   List<String> displacedNames() {
     return displaced.stream().map(old -> folder.relativize(old).toString()).toList();
   }
 
-  /** The displaced files that hold weights, or lead to them. */
+  /** The displaced and hidden files that hold weights, or lead to them. */
   List<Path> displacedWeights() {
-    return displaced.stream().filter(ModelFiles::mayHoldWeights).toList();
+    return Stream.concat(displaced.stream(), hidden.stream())
+        .filter(ModelFiles::mayHoldWeights)
+        .toList();
   }
 
   /** A plan's files in a folder, if they have exactly its names, dtypes and shapes. */

@@ -10,6 +10,7 @@ import dev.zdoctor.check.Rescue;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.check.Values;
 import dev.zdoctor.format.Disk;
+import dev.zdoctor.format.TextFiles;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.model.Block;
@@ -116,7 +117,9 @@ record Diagnosis(
         return rebuild.orElseThrow();
       }
       difference.ifPresent(found -> report.add(differs(supply.orElseThrow(), winner, found)));
-      if (winner.kind() == Source.Kind.EXPORT && subject.hasConfigFromElsewhere()) {
+      if (winner.kind() == Source.Kind.EXPORT
+          ? subject.hasConfigFromElsewhere()
+          : lacksItsConfig(winner)) {
         return new Cure.Rebuild(subject, winner, aside);
       }
       judgement.addTo(report);
@@ -140,6 +143,17 @@ record Diagnosis(
       return new Cure.None();
     }
     return revealed(rivals, supply, aside).or(() -> rebuild).orElseGet(() -> hopeless(errors));
+  }
+
+  private boolean lacksItsConfig(Source adapter) {
+    Checkpoint checkpoint = subject.checkpoint();
+    return Peft.configFile(checkpoint, Peft.nameOf(checkpoint, adapter))
+        .filter(
+            file ->
+                !new Companion.Copied(file)
+                        .isAlreadyAt(adapter.location().resolveSibling(ModelFiles.ADAPTER_CONFIG))
+                    && !TextFiles.isMarkedJson(file))
+        .isPresent();
   }
 
   private Optional<Cure> revealed(List<Source> rivals, Optional<Source> supply, List<Path> aside) {

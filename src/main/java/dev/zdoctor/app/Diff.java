@@ -113,14 +113,19 @@ public record Diff(Host host, Selection selection) {
                         result.differing().getOrDefault(name, Double.NaN)))
             .toList());
     if (result.same() && !report.hasError()) {
+      String all =
+          result.compared() == 1
+              ? "The one tensor is"
+              : "All " + Words.count(result.compared(), "tensor") + " are";
+      int identical = result.compared() - result.rounded();
       report.conclude(
           result.rounded() == 0
-              ? "All " + Words.count(result.compared(), "tensor") + " are identical."
-              : "All "
-                  + Words.count(result.compared(), "tensor")
-                  + " are equal after rounding to the narrower dtype; "
-                  + Words.number(result.compared() - result.rounded())
-                  + " are identical.");
+              ? all + " identical."
+              : all
+                  + " equal after rounding to the narrower dtype; "
+                  + Words.number(identical)
+                  + (identical == 1 ? " is" : " are")
+                  + " identical.");
       Stream.of(left, right)
           .map(Side::source)
           .filter(source -> source.kind() == Source.Kind.SHARDS)

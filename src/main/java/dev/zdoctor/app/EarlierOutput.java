@@ -5,16 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.zdoctor.check.Integrity;
 import dev.zdoctor.check.Values;
 import dev.zdoctor.format.WeightsIndex;
-import dev.zdoctor.layout.Exports;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Output;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.OutputPlan;
 import dev.zdoctor.stream.Streamer;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -24,12 +21,18 @@ import java.util.stream.Collectors;
 /** What a folder may hold already, as when a job is submitted again after it has published. */
 record EarlierOutput(Product product, Delivery delivery) {
 
-  /** Whether the index says that the same job wrote it, which makes a comparison worth its time. */
-  boolean claimsToBe(Fingerprint fingerprint) {
-    Path index = delivery.folder().resolve(Delivery.entry(delivery.plans().get(0)));
-    return Words.name(index).endsWith(WeightsIndex.SUFFIX)
-        && Exports.read(index, Source.Kind.EXPORT).readable()
-        && WeightsIndex.read(index).fingerprint().equals(fingerprint.content());
+  /** Whether a comparison is worth its time. An index says which job wrote it. */
+  boolean mayBe(Fingerprint fingerprint) {
+    OutputPlan plan = delivery.plans().get(0);
+    return delivery
+        .readBack(delivery.folder(), plan)
+        .filter(
+            written ->
+                !plan.sharded()
+                    || WeightsIndex.read(written.location())
+                        .fingerprint()
+                        .equals(fingerprint.content()))
+        .isPresent();
   }
 
   /**

@@ -20,6 +20,7 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -81,6 +82,7 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force, List<Path> in
             List.of(old),
             "is part of the input, which consolidate never changes",
             Disk.same(Disk.parent(old), checkpoint.folder())
+                    && checkpoint.selection().invocation().suitsRepair()
                 ? "Name another output, or replace it and keep a backup with:\n"
                     + checkpoint.command("repair", "--force")
                 : "Name another output.");
@@ -109,6 +111,14 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force, List<Path> in
           "The merge unties the embeddings, so the weights need a config.json of their own.",
           "Name a new folder as the output.");
     }
+    if (!force
+        && !delivery.hidden().isEmpty()
+        && !Disk.same(delivery.folder(), checkpoint.folder())) {
+      throw taken(
+          delivery.hidden(),
+          "would be hidden from loaders",
+          "Name another output, or add --force to put the new file before it.");
+    }
     if (!force && !delivery.displaced().isEmpty()) {
       throw taken(
           delivery.displaced(),
@@ -125,12 +135,14 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force, List<Path> in
           "Name a folder as the output.");
     }
     Path folder = Disk.parent(out);
-    int priority = Math.max(0, ModelFiles.MODEL_ENTRIES.indexOf(Words.name(out)));
-    List<Path> hiding =
-        ModelFiles.MODEL_ENTRIES.subList(0, priority).stream()
-            .map(folder::resolve)
-            .filter(ModelFiles::isFile)
-            .toList();
+    List<String> entries =
+        ModelFiles.ADAPTER_ENTRIES.contains(Words.name(out))
+            ? ModelFiles.ADAPTER_ENTRIES
+            : ModelFiles.MODEL_ENTRIES;
+    int priority = entries.indexOf(Words.name(out));
+    Function<List<String>, List<Path>> present =
+        names -> names.stream().map(folder::resolve).filter(ModelFiles::isFile).toList();
+    List<Path> hiding = present.apply(entries.subList(0, Math.max(0, priority)));
     if (!hiding.isEmpty()) {
       throw taken(
           hiding,
@@ -143,6 +155,7 @@ record OutputPlace(Checkpoint checkpoint, Path out, boolean force, List<Path> in
         format,
         Map.of(),
         Disk.exists(out) ? List.of(folder.resolve(Words.name(out))) : List.of(),
+        present.apply(priority < 0 ? List.of() : entries.subList(priority + 1, entries.size())),
         null);
   }
 

@@ -18,6 +18,7 @@ import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Facts;
+import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
@@ -69,6 +70,14 @@ public record Repair(
   }
 
   private void repair(Path folder, Path asked, Worksite worksite, Report.Builder report) {
+    Path base = assembly.base();
+    if (base != null && !Files.exists(base)) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "--base " + base + " does not exist.",
+          "Name the model that training started from.");
+    }
+    boolean finished = false;
     Run run = Run.in(folder);
     for (Path stopped :
         run.checkpoints().isEmpty() ? List.of(folder) : List.of(folder, run.newest())) {
@@ -78,7 +87,10 @@ public record Repair(
                 + " first.");
         return;
       }
-      Leftovers.finishSwaps(stopped).forEach(note -> report.show(new Block.Paragraph(note)));
+      for (String note : Leftovers.finishSwaps(stopped)) {
+        report.show(new Block.Paragraph(note));
+        finished = true;
+      }
     }
     Selection own = from == null ? selection : selection.forRecipient();
     boolean hasExport = !ModelFiles.weightsIn(folder).isEmpty();
@@ -97,7 +109,7 @@ public record Repair(
       Locate.requireShardsFor(selection, checkpoint.main());
     }
     Subject subject = Subject.of(checkpoint, null, report);
-    report.show(Overview.of(checkpoint)).fact("changed", false);
+    report.show(Overview.of(checkpoint)).fact("changed", finished);
     if (report.hasError()) {
       return;
     }
@@ -105,6 +117,30 @@ public record Repair(
     Cure cure;
     try (Streamer streamer = worksite.streamer(report)) {
       cure = new Diagnosis(subject, donor, from != null, force, streamer, report).cure();
+    }
+    if (from == null && checkpoint.path().equals(folder) && !run.checkpoints().isEmpty()) {
+      report
+          .fact("newest_checkpoint", run.newest().toString())
+          .show(
+              new Block.Paragraph(
+                  "This is the run folder's own model. Its newest checkpoint is "
+                      + Words.name(run.newest())
+                      + "."));
+      if (cure instanceof Cure.Rebuild rebuild
+          && rebuild.source().kind() == Source.Kind.SHARDS
+          && !run.meansOwnSave(selection)) {
+        throw new Fault(
+            Code.BAD_USAGE,
+            "The run folder's own save, "
+                + rebuild.source().name()
+                + ", is older than "
+                + Words.name(run.newest())
+                + ", so either may be meant.",
+            "Choose one:\n"
+                + checkpoint.command("repair", "--from", run.newest())
+                + "\n"
+                + checkpoint.command("repair", "--tag=" + rebuild.source().name()));
+      }
     }
     if (cure instanceof Cure.SetAside aside) {
       setAside(checkpoint.folder(), aside, report);
@@ -116,9 +152,8 @@ public record Repair(
         !report.hasError() && recode(checkpoint.withExportsOf(checkpoint.folder()), report);
     if (cure instanceof Cure.None && !recoded) {
       report.conclude(
-          report.hasError()
-              ? "Nothing was changed."
-              : "The weights are sound. Nothing was changed.");
+          (report.hasError() ? "" : "The weights are sound. ")
+              + (finished ? "Nothing else was changed." : "Nothing was changed."));
     }
     if (!dryRun && !report.hasError() && !(cure instanceof Cure.None)) {
       reportWhatIsLeft(checkpoint.withExportsOf(checkpoint.folder()), report);
@@ -224,7 +259,10 @@ public record Repair(
                 .isPresent();
     Predicate<String> replaces =
         name ->
-            name.equals(ModelFiles.CONFIG) ? newConfig : name.endsWith(ModelFiles.ADAPTER_CONFIG);
+            name.equals(ModelFiles.CONFIG)
+                ? newConfig
+                : name.endsWith(ModelFiles.ADAPTER_CONFIG)
+                    || name.equals(ModelFiles.ADAPTER_SIDE_FILE);
     OutputFormat format = product.format(null, report);
     Path backup = Backups.fresh(folder);
     Supplier<Delivery> latest =

@@ -25,6 +25,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** One of the two things that {@code diff} compares, and how a path comes to mean it. */
 record Side(Checkpoint checkpoint, Source source) {
@@ -105,10 +106,7 @@ record Side(Checkpoint checkpoint, Source source) {
             .map(Tensor::name)
             .collect(Collectors.toSet());
     List<Finding> findings = new ArrayList<>();
-    for (Source each :
-        source.kind() == Source.Kind.ADAPTER
-            ? side.adapterFiles(other).values()
-            : List.of(source)) {
+    for (Source each : side.sources(other)) {
       each.findings()
           .forEach(finding -> findings.add(finding.blocks() ? finding : finding.softened()));
       if (each.kind() != Source.Kind.SHARDS) {
@@ -126,7 +124,7 @@ record Side(Checkpoint checkpoint, Source source) {
   /** The sources that are read for this side. */
   List<Source> sources(Side other) {
     return source.kind() == Source.Kind.ADAPTER
-        ? List.copyOf(adapterFiles(other).values())
+        ? Stream.concat(adapterFiles(other).values().stream(), modelBeside(other).stream()).toList()
         : List.of(source);
   }
 
@@ -153,12 +151,30 @@ record Side(Checkpoint checkpoint, Source source) {
               (name, file) ->
                   adapters.put(name, Checks.comparableTo(other.source(), file, checkpoint)));
     }
-    return adapters.entrySet().stream()
-        .flatMap(
-            adapter ->
-                adapter.getValue().stream()
-                    .map(tensor -> tensor.named(Peft.place(adapter.getKey(), tensor.name()))))
+    Stream<Tensor> model = modelBeside(other).stream().flatMap(export -> export.tensors().stream());
+    return Stream.concat(
+            model,
+            adapters.entrySet().stream()
+                .flatMap(
+                    adapter ->
+                        adapter.getValue().stream()
+                            .map(
+                                tensor ->
+                                    tensor.named(Peft.place(adapter.getKey(), tensor.name())))))
         .toList();
+  }
+
+  /** The model under an adapter, where both sides have one. */
+  private Optional<Source> modelBeside(Side other) {
+    return checkpoint
+        .export()
+        .filter(
+            unused ->
+                source.kind() == Source.Kind.ADAPTER
+                    && other.source().kind() == Source.Kind.ADAPTER
+                    && other.checkpoint().export().isPresent()
+                    && hasAllAdapters(other)
+                    && other.hasAllAdapters(this));
   }
 
   private Map<String, Source> adapterFiles(Side other) {
@@ -202,6 +218,12 @@ record Side(Checkpoint checkpoint, Source source) {
       }
     } else if (side.source().frozenExcluded()) {
       rest.add("the frozen weights, which " + side.source().name() + " does not hold");
+    }
+    if (side.source().kind() != Source.Kind.SHARDS) {
+      rest.addAll(side.source().unchecked());
+    }
+    if (side.source().kind() == Source.Kind.ADAPTER && side.modelBeside(other).isEmpty()) {
+      side.checkpoint().export().ifPresent(export -> rest.add("the model in " + export.location()));
     }
     return rest;
   }

@@ -54,6 +54,10 @@ public final class AdapterConfig {
     return text("peft_type").filter(type -> !type.isBlank()).orElse("LORA");
   }
 
+  public boolean namesMethod() {
+    return text("peft_type").filter(type -> !type.isBlank()).isPresent();
+  }
+
   public boolean isLora() {
     return method().equalsIgnoreCase("LORA");
   }
@@ -64,6 +68,10 @@ public final class AdapterConfig {
 
   public boolean usesDora() {
     return isOn("use_dora");
+  }
+
+  public boolean usesBias() {
+    return isOn("lora_bias");
   }
 
   public boolean fanInFanOut() {

@@ -153,6 +153,10 @@ public final class ModelConfig {
     return tied instanceof Boolean on && !on;
   }
 
+  public boolean saysUntiedAtTop() {
+    return values.get("tie_word_embeddings") instanceof Boolean on && !on;
+  }
+
   /** The fields, with no family's defaults. */
   public Settings settings() {
     return new Settings(new Reading(file, false, ""), values);
@@ -226,7 +230,7 @@ public final class ModelConfig {
   }
 
   private static boolean isUnknownDtype(@Nullable Object value) {
-    return value instanceof String name && !isFloatingDtype(name);
+    return value instanceof Numeral || (value instanceof String name && !isFloatingDtype(name));
   }
 
   private static boolean isFloatingDtype(Object value) {

@@ -3,7 +3,9 @@ package dev.zdoctor.check;
 import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.check.shape.ShapeCheck;
 import dev.zdoctor.check.shape.Verdict;
+import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.model.Code;
 import dev.zdoctor.model.Coverage;
 import dev.zdoctor.model.Fault;
@@ -29,6 +31,34 @@ public final class AdapterCheck implements Check {
   public void run(Subject subject, Report.Builder report) {
     Peft.allFiles(subject.checkpoint())
         .forEach(rivals -> Shadows.judge(subject, rivals).addTo(report));
+    withoutWeights(subject.checkpoint()).forEach(report::add);
+  }
+
+  /** The shards' adapters that have a config but no file, where others have theirs. */
+  private static List<Finding> withoutWeights(Checkpoint checkpoint) {
+    Source shards = checkpoint.shards();
+    if (shards == null
+        || !PeftModel.hasLora(shards.tensors())
+        || Peft.allFiles(checkpoint).isEmpty()) {
+      return List.of();
+    }
+    return Peft.model(checkpoint, shards, null).adapters().keySet().stream()
+        .filter(
+            name ->
+                Peft.files(checkpoint, name).isEmpty()
+                    && Disk.exists(
+                        checkpoint.folder().resolve(Peft.place(name, ModelFiles.ADAPTER_CONFIG))))
+        .map(
+            name ->
+                checkpoint.folder().resolve(Peft.place(name, ModelFiles.ADAPTER_ENTRIES.get(0))))
+        .map(
+            file ->
+                Finding.error(
+                        Code.MISSING_FILE,
+                        file + " is missing, though the shards hold that adapter.",
+                        checkpoint.command("repair"))
+                    .inFile(file))
+        .toList();
   }
 
   public static Judgement judge(Subject subject, Source file) {

@@ -10,7 +10,9 @@ import dev.zdoctor.model.Shape;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.lora.Adapter;
+import dev.zdoctor.plan.lora.PeftModel;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -56,7 +58,7 @@ final class AdapterFit {
             Coverage.PARTIAL,
             fit.findings,
             List.of(
-                "the adapter's sizes, and that it has every targeted module ("
+                "the adapter's module names and sizes, and that none is lost ("
                     + (base.isEmpty()
                         ? "add --reference with its base model"
                         : "the base does not show them all")
@@ -67,7 +69,9 @@ final class AdapterFit {
     List<String> lacking = new ArrayList<>();
     adapter
         .modules()
-        .forEach((module, factors) -> lacking.addAll(factors.lacking(module, config.usesDora())));
+        .forEach(
+            (module, factors) ->
+                lacking.addAll(factors.lacking(module, config.usesDora(), config.usesBias())));
     // The list may name modules that the model does not have, but hardly only such.
     List<String> saved = config.modulesToSave();
     if (adapter.replacements().stream()
@@ -167,11 +171,14 @@ final class AdapterFit {
   /** Returns whether the base had a weight for every module. */
   private boolean sizes(AdapterPlacement placement) {
     List<String> wrong = new ArrayList<>();
+    Map<String, Tensor> own = new HashMap<>();
+    adapter.replacements().forEach(tensor -> own.put(PeftModel.baseName(tensor.name()), tensor));
     boolean all = adapter.foreign().isEmpty();
     for (Map.Entry<String, Adapter.Factors> module : adapter.modules().entrySet()) {
       Optional<Shape> weight =
-          placement
-              .weightOf(module.getKey())
+          // An adapter brings its own copy of an embedding that was resized.
+          Optional.ofNullable(own.get(adapter.weightOf(module.getKey())))
+              .or(() -> placement.weightOf(module.getKey()))
               .filter(
                   tensor ->
                       tensor.dtype().floating()

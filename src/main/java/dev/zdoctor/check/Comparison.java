@@ -3,6 +3,7 @@ package dev.zdoctor.check;
 import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.check.shape.ComparedModel;
 import dev.zdoctor.model.Recipe;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
@@ -69,8 +70,9 @@ public record Comparison(
       List<Tensor> right,
       @Nullable ModelConfig config,
       Function<List<Streamer.Pair>, List<Difference>> compare) {
-    Map<String, Named> lefts = canonical(left, config);
-    Map<String, Named> rights = canonical(right, config);
+    List<Map<String, List<Tensor>>> aligned = ComparedModel.aligned(left, right, config);
+    Map<String, Named> lefts = canonical(left, aligned.get(0), config);
+    Map<String, Named> rights = canonical(right, aligned.get(1), config);
     List<Streamer.Pair> pairs = new ArrayList<>();
     List<String> names = new ArrayList<>();
     Set<String> reshaped = new LinkedHashSet<>();
@@ -146,14 +148,14 @@ public record Comparison(
     return Double.isNaN(distance) ? "not floating" : Float.toString((float) distance);
   }
 
-  private static Map<String, Named> canonical(List<Tensor> tensors, @Nullable ModelConfig config) {
+  private static Map<String, Named> canonical(
+      List<Tensor> tensors, Map<String, List<Tensor>> aligned, @Nullable ModelConfig config) {
     Map<String, Named> named = new LinkedHashMap<>();
-    CanonicalNames.of(tensors, config)
-        .forEach(
-            (fileName, parts) ->
-                parts.stream()
-                    .filter(part -> !part.isPlaceholder())
-                    .forEach(part -> named.put(part.name(), new Named(fileName, part, false))));
+    aligned.forEach(
+        (fileName, parts) ->
+            parts.stream()
+                .filter(part -> !part.isPlaceholder())
+                .forEach(part -> named.put(part.name(), new Named(fileName, part, false))));
     CanonicalNames.ties(tensors, config)
         .forEach(
             (alias, source) -> {

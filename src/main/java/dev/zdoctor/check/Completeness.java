@@ -1,5 +1,6 @@
 package dev.zdoctor.check;
 
+import dev.zdoctor.architecture.AdapterConfig;
 import dev.zdoctor.check.shape.Shortfall;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.model.Code;
@@ -21,7 +22,10 @@ record Completeness(Subject subject, Checkpoint witness, Source shards, Source e
   static Judgement against(Subject subject, Judgement judgement) {
     Source export = judgement.source();
     boolean adapter = export.kind() == Source.Kind.ADAPTER;
-    if (!judgement.sound() || (!adapter && judgement.coverage() == Coverage.EXACT)) {
+    if (!judgement.sound()
+        || (!adapter
+            && judgement.coverage() == Coverage.EXACT
+            && (subject.reference() == null || subject.hasFamily()))) {
       return judgement;
     }
     Checkpoint witness = subject.neighbours().withShardsFor(subject.checkpoint()).orElse(null);
@@ -66,6 +70,21 @@ record Completeness(Subject subject, Checkpoint witness, Source shards, Source e
         .map(this::forTheRecord)
         .ifPresent(findings::add);
     reshaped(shortfall.reshaped()).ifPresent(findings::add);
+    if (findings.isEmpty()
+        && shards.frozenExcluded()
+        && judgement.coverage() != Coverage.EXACT
+        && valuesIn(export) <= valuesIn(shards)) {
+      findings.add(
+          Finding.error(
+                  Code.MISSING_TENSOR,
+                  export.name()
+                      + " holds no more than "
+                      + shards.name()
+                      + ", which was saved without its frozen parameters.",
+                  "Take them from the model that training started from: add --base DIR to\n"
+                      + witness.command("repair"))
+              .inFile(export.location()));
+    }
     return judgement.plus(
         findings,
         shortfall.renamed().isEmpty()
@@ -94,12 +113,22 @@ record Completeness(Subject subject, Checkpoint witness, Source shards, Source e
     List<String> absent = comparison.onlyLeft().stream().filter(needed::contains).toList();
     // PEFT itself leaves out what was trained beside the adapter, and the adapter loads all the
     // same.
-    boolean loads = absent.stream().noneMatch(name -> name.contains(".lora_"));
+    AdapterConfig config =
+        Peft.config(subject.checkpoint(), Peft.nameOf(subject.checkpoint(), export));
+    boolean loads =
+        absent.stream().noneMatch(name -> name.contains(".lora_") || config.savesWhole(name));
     return Stream.of(
             lacking(absent, "").map(finding -> loads ? forTheRecord(finding) : finding),
             reshaped(comparison.reshaped()))
         .flatMap(Optional::stream)
         .toList();
+  }
+
+  private static long valuesIn(Source source) {
+    return source.tensors().stream()
+        .filter(tensor -> !tensor.isAlias() && !tensor.isPlaceholder())
+        .mapToLong(Tensor::elements)
+        .sum();
   }
 
   private Finding forTheRecord(Finding finding) {

@@ -2,11 +2,13 @@ package dev.zdoctor.check;
 
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
+import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.layout.Selection;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Source;
 import dev.zdoctor.model.Tensor;
 import dev.zdoctor.model.Weights;
+import dev.zdoctor.model.Words;
 import dev.zdoctor.plan.lora.PeftModel;
 import dev.zdoctor.stream.Streamer;
 import java.nio.file.Files;
@@ -64,6 +66,20 @@ public record CopyProof(Subject subject) {
     if (Checkpoint.savesIn(checkpoint.folder()).stream()
         .anyMatch(other -> !Disk.same(other, shards.location()))) {
       return Optional.of("the folder holds another save too");
+    }
+    Set<Path> read = new HashSet<>(shards.paths());
+    Optional<Path> stranger =
+        Disk.list(shards.location()).stream()
+            .filter(
+                entry ->
+                    Files.isDirectory(entry)
+                        ? read.stream().noneMatch(file -> file.startsWith(entry))
+                        : ModelFiles.mayHoldWeights(entry)
+                            && !read.contains(entry)
+                            && !Checkpoint.isRankFile(entry))
+            .findFirst();
+    if (stranger.isPresent()) {
+      return Optional.of(shards.name() + " also holds " + Words.name(stranger.get()));
     }
     if (checkpoint.selection().weights() != Weights.AGREEING) {
       return Optional.of("--weights leaves one of their two copies unread");

@@ -133,7 +133,12 @@ public final class DeepCheck {
     }
     Optional<Path> home = proof.find(shards, streamer, export -> compare(shards, export));
     home.ifPresent(folder -> report.fact("copy_in", folder.toString()));
-    return home.isPresent() ? Copy.PROVED : Copy.NONE;
+    boolean unpaired =
+        withShards.values().stream()
+            .anyMatch(
+                comparison ->
+                    comparison.differing().isEmpty() && !comparison.onlyRight().isEmpty());
+    return home.isPresent() ? Copy.PROVED : unpaired ? Copy.UNPROVEN : Copy.NONE;
   }
 
   private List<Finding> values(Source source) {

@@ -100,6 +100,7 @@ public final class ExportCheck implements Check {
               export));
     }
     wrapped(subject, export).ifPresent(findings::add);
+    integers(subject, export).ifPresent(findings::add);
     return new Judgement(export, findings, verdict);
   }
 
@@ -118,9 +119,46 @@ public final class ExportCheck implements Check {
                     && finding.tensors().stream().anyMatch(absent::contains));
     if (needed
         || !(verdict.coverage() == Coverage.EXACT
-            || absent.stream().allMatch(ShapeCheck::isLeftover))) {
+            || absent.stream()
+                .allMatch(name -> ShapeCheck.isLeftover(name) || isTied(subject, name)))) {
       findings.add(0, ofFile.as(Finding.Severity.ERROR));
     }
+  }
+
+  private static boolean isTied(Subject subject, String name) {
+    return (subject.config() == null || !subject.config().saysUntied())
+        && subject.neighbours().withShardsFor(subject.checkpoint()).map(Checkpoint::shards).stream()
+            .flatMap(shards -> shards.tensors().stream())
+            .anyMatch(tensor -> tensor.isAlias() && tensor.name().equals(name));
+  }
+
+  /** A loader would fail on them, or take them for the weights without their scales. */
+  private static Optional<Finding> integers(Subject subject, Source export) {
+    List<String> names =
+        export.tensors().stream()
+            .filter(
+                tensor ->
+                    tensor.name().endsWith(".weight")
+                        && tensor.shape().rank() > 1
+                        && tensor.dtype().torchName().contains("int"))
+            .map(Tensor::name)
+            .toList();
+    return names.isEmpty() || !subject.hasFamily() || subject.isQuantized(export.tensors())
+        ? Optional.empty()
+        : Optional.of(
+            located(
+                Finding.error(
+                        Code.BAD_CONFIG,
+                        export.name()
+                            + " has "
+                            + Words.count(names.size(), "weight")
+                            + " of integers, and the config has no quantization_config: "
+                            + Words.examples(names)
+                            + ".",
+                        "Use the config.json that was saved with the quantized model, or the"
+                            + " weights from before.")
+                    .aboutTensors(names),
+                export));
   }
 
   /** Readers of files do not know the user's options. */

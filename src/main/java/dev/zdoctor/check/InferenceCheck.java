@@ -1,6 +1,8 @@
 package dev.zdoctor.check;
 
+import dev.zdoctor.architecture.AdapterConfig;
 import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.format.Disk;
 import dev.zdoctor.layout.Checkpoint;
 import dev.zdoctor.layout.CompanionFiles;
@@ -8,15 +10,24 @@ import dev.zdoctor.layout.ModelFiles;
 import dev.zdoctor.layout.Run;
 import dev.zdoctor.model.Block;
 import dev.zdoctor.model.Code;
+import dev.zdoctor.model.DType;
 import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Report;
 import dev.zdoctor.model.Source;
+import dev.zdoctor.model.Tensor;
+import dev.zdoctor.model.Words;
+import dev.zdoctor.plan.LoaderNames;
+import dev.zdoctor.plan.lora.PeftModel;
 import java.nio.file.Path;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Whether {@code from_pretrained} works on the folder as it is now, and which file it takes. */
 public final class InferenceCheck implements Check {
@@ -59,6 +70,11 @@ public final class InferenceCheck implements Check {
     }
     report.addAll(CompanionCheck.forInference(checkpoint));
     ModelConfig config = subject.config();
+    checkpoint
+        .export()
+        .flatMap(export -> onlyForTransformers5(checkpoint, export, config))
+        .ifPresent(report::add);
+    checkpoint.adapter().flatMap(adapter -> withoutType(checkpoint)).ifPresent(report::add);
     if (config != null && config.takesMedia() && !CompanionFiles.hasProcessor(folder)) {
       report.add(
           Finding.info(
@@ -73,6 +89,59 @@ public final class InferenceCheck implements Check {
               Code.MISSING_TOKENIZER,
               "There is no tokenizer beside the weights.",
               "Load it from the base model, or copy its files here."));
+    }
+  }
+
+  private static Optional<Finding> onlyForTransformers5(
+      Checkpoint checkpoint, Source export, @Nullable ModelConfig config) {
+    List<Tensor> tensors = new Unwrapped(export.tensors()).tensors();
+    Set<String> kept =
+        LoaderNames.apply(tensors, config, true, List.of()).stream()
+            .map(Tensor::name)
+            .collect(Collectors.toCollection(LinkedHashSet::new));
+    LoaderNames.apply(tensors, config, false, List.of())
+        .forEach(tensor -> kept.remove(tensor.name()));
+    kept.removeIf(name -> name.contains("LayerNorm."));
+    return Optional.of(kept)
+        .filter(Predicate.not(Set::isEmpty))
+        .map(
+            names ->
+                Finding.warning(
+                        Code.WRAPPED_NAMES,
+                        export.name()
+                            + " has "
+                            + Words.count(names.size(), "name")
+                            + " that transformers 5 loads and that 4.51 would pass over, to run on"
+                            + " random weights: "
+                            + Words.examples(names)
+                            + ".",
+                        "For a folder that both load:\n"
+                            + checkpoint
+                                .selection()
+                                .withoutShards()
+                                .command(
+                                    "consolidate",
+                                    export.location(),
+                                    "--dtype",
+                                    export.mainDtype().orElse(DType.F32).label()))
+                    .inFile(export.location())
+                    .aboutTensors(names));
+  }
+
+  private static Optional<Finding> withoutType(Checkpoint checkpoint) {
+    try {
+      AdapterConfig config = Peft.config(checkpoint, PeftModel.DEFAULT_ADAPTER);
+      return config.namesMethod()
+          ? Optional.empty()
+          : Optional.of(
+              Fault.about(
+                      Code.BAD_CONFIG,
+                      config.file(),
+                      "has no peft_type, without which PEFT cannot load it",
+                      "Add \"peft_type\": \"LORA\".")
+                  .finding());
+    } catch (Fault reportedWithTheAdapter) {
+      return Optional.empty();
     }
   }
 

@@ -105,7 +105,21 @@ public final class Peft {
   public static Optional<Path> configFile(Checkpoint checkpoint, String adapter) {
     Optional<Path> named = Optional.ofNullable(checkpoint.selection().adapterConfig());
     Optional<Path> own = checkpoint.find(place(adapter, ModelFiles.ADAPTER_CONFIG));
-    return adapter.equals(PeftModel.DEFAULT_ADAPTER) ? named.or(() -> own) : own.or(() -> named);
+    boolean isMeant =
+        adapter.equals(PeftModel.DEFAULT_ADAPTER)
+            || checkpoint
+                .selection()
+                .invocation()
+                .options()
+                .getOrDefault("--adapter", List.of())
+                .contains(adapter)
+            || (named.isPresent()
+                && Stream.concat(
+                            Stream.of(checkpoint.folder()), Disk.list(checkpoint.folder()).stream())
+                        .filter(home -> Disk.exists(home.resolve(ModelFiles.ADAPTER_CONFIG)))
+                        .count()
+                    <= 1);
+    return isMeant ? named.or(() -> own) : own.or(() -> named);
   }
 
   /** Throws a fault if there is none, or if it cannot be read. */

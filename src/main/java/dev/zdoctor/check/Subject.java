@@ -1,5 +1,6 @@
 package dev.zdoctor.check;
 
+import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.shape.Scope;
 import dev.zdoctor.check.shape.ShapeCheck;
@@ -19,6 +20,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -113,6 +116,14 @@ public record Subject(
     }
   }
 
+  /** Whether the config alone gives every name and shape. */
+  boolean hasFamily() {
+    return Optional.ofNullable(config)
+        .flatMap(Architecture::of)
+        .filter(Architecture::isStock)
+        .isPresent();
+  }
+
   /** Whether the config, or bitsandbytes' state among the tensors, shows a quantized model. */
   public boolean isQuantized(List<Tensor> tensors) {
     return (config != null && config.isQuantized())
@@ -136,7 +147,18 @@ public record Subject(
 
   public Verdict shapes(List<Tensor> tensors, Scope scope) {
     if (reference != null) {
-      return ShapeCheck.againstReference(tensors, reference.tensors(), config, scope);
+      Verdict verdict = ShapeCheck.againstReference(tensors, reference.tensors(), config, scope);
+      // The loader builds the model from the config, whatever the reference has.
+      return config == null || verdict.findings().stream().anyMatch(Finding::isError)
+          ? verdict
+          : new Verdict(
+              verdict.coverage(),
+              Stream.concat(
+                      verdict.findings().stream(),
+                      ShapeCheck.againstConfig(tensors, config, scope).findings().stream()
+                          .filter(Finding::isError))
+                  .toList(),
+              verdict.unchecked());
     }
     if (config != null) {
       return ShapeCheck.againstConfig(tensors, config, scope);

@@ -134,7 +134,8 @@ record Swap(List<String> names, List<String> displaced, String aside, List<Strin
     }
     // Only the very files that a sound output was to replace are deleted.
     boolean chosen =
-        due.isEmpty() || stamps.equals(outgoing.stream().map(move -> stamp(move.to())).toList());
+        (due.isEmpty() && stamps.size() == displaced.size())
+            || stamps.equals(outgoing.stream().map(move -> stamp(move.to())).toList());
     Optional<Path> kept = chosen ? Optional.empty() : keepOldFiles(target);
     move(due, new ArrayDeque<>(), target);
     settle(target);
@@ -147,7 +148,7 @@ record Swap(List<String> names, List<String> displaced, String aside, List<Strin
   }
 
   private Optional<Path> keepOldFiles(Path target) throws IOException {
-    if (!deletesOldFiles() || !Disk.exists(target.resolve(aside))) {
+    if (!deletesOldFiles() || Disk.list(target.resolve(aside)).isEmpty()) {
       return Optional.empty();
     }
     Path backup = Backups.fresh(target);

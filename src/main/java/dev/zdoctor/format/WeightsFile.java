@@ -23,6 +23,7 @@ import java.util.Map;
  * One file of exported weights: safetensors, or a state dict that torch.save wrote.
  *
  * @param key the one under which the state dict lies; empty if the file holds nothing else
+ * @param otherKeys those of further sets of tensors, which were not read
  * @param refusal why {@code weights_only} refuses the file; empty if it does not
  */
 public record WeightsFile(
@@ -31,7 +32,8 @@ public record WeightsFile(
     List<Storage> storages,
     List<String> unsafeGlobals,
     String key,
-    String refusal) {
+    String refusal,
+    List<String> otherKeys) {
   private static final List<String> STATE_DICT_KEYS =
       List.of("state_dict", "module", "model", "model_state_dict");
 
@@ -62,7 +64,8 @@ public record WeightsFile(
           tensors.stream().map(tensor -> ((Stored) tensor.recipe()).storage()).toList(),
           List.of(),
           "",
-          "");
+          "",
+          List.of());
     } catch (IOException e) {
       input.requireUnchanged();
       throw Fault.io(file, e);
@@ -108,7 +111,8 @@ public record WeightsFile(
         List.copyOf(file.storages().values()),
         file.unsafeGlobals(),
         key,
-        WeightsOnly.objection(file.pickle()).orElse(""));
+        WeightsOnly.objection(file.pickle()).orElse(""),
+        nested.stream().filter(other -> !other.equals(key)).toList());
   }
 
   private static boolean holdsTensors(Value dict) {

@@ -85,14 +85,24 @@ public record Checkpoint(
 
   /** The subfolders that hold rank files or, since they cannot be listed, may. */
   public static List<Path> savesIn(Path folder) {
-    return Disk.list(folder).stream()
-        .filter(entry -> !Run.isCheckpoint(entry) && !Words.name(entry).startsWith("."))
-        .filter(
-            entry ->
-                Words.name(entry).startsWith("global_step")
-                    ? !Files.isRegularFile(entry)
-                    : Files.isDirectory(entry) && (!Files.isReadable(entry) || isTag(entry)))
-        .toList();
+    List<Path> saves = new ArrayList<>();
+    for (Path entry : Disk.list(folder)) {
+      if (Words.name(entry).startsWith("global_step")
+          ? !Files.isRegularFile(entry)
+          : Files.isDirectory(entry) && (!Files.isReadable(entry) || isTag(entry))) {
+        saves.add(entry);
+      } else if (!Run.isCheckpoint(entry)) {
+        // A tag may have a slash in it.
+        Disk.list(entry).stream()
+            .filter(inner -> Files.isReadable(inner) && isTag(inner))
+            .forEach(saves::add);
+      }
+    }
+    return saves;
+  }
+
+  public static boolean isRankFile(Path file) {
+    return Tag.isStateFile(file);
   }
 
   public static boolean isTag(Path folder) {

@@ -60,6 +60,19 @@ public final class CompanionFiles {
         }
       }
     }
+    // A template file beats the one in the tokenizer's config, so one from elsewhere must stay
+    // behind.
+    Path tokenizer = files.get(TokenizerFiles.CONFIG);
+    if (tokenizer != null && hasOwnTemplate(tokenizer)) {
+      files
+          .values()
+          .removeIf(
+              file ->
+                  TEMPLATE.matcher(Words.name(file)).matches()
+                      && folders.stream()
+                          .filter(file::startsWith)
+                          .noneMatch(Disk.parent(tokenizer)::equals));
+    }
     List<Path> configs =
         Stream.concat(
                 Stream.ofNullable(config),
@@ -87,6 +100,14 @@ public final class CompanionFiles {
 
   static boolean isTrainingState(Path file) {
     return TRAINING_STATE.matcher(Words.name(file)).matches();
+  }
+
+  private static boolean hasOwnTemplate(Path tokenizerConfig) {
+    try {
+      return Json.readObject(tokenizerConfig, Code.BAD_CONFIG).hasNonNull("chat_template");
+    } catch (Fault unreadable) {
+      return false;
+    }
   }
 
   private static List<Path> chatTemplates(Path folder) {

@@ -98,6 +98,14 @@ public final class Exports {
   private static List<Tensor> single(Path file, SourceBuilder source) {
     WeightsFile weights = WeightsFile.read(file);
     source.include(weights.input(), weights.storages(), weights.unsafeGlobals());
+    if (!weights.otherKeys().isEmpty()) {
+      source.unchecked(
+          "the tensors under "
+              + Words.examples(weights.otherKeys())
+              + " in "
+              + Words.name(file)
+              + " (they are not read)");
+    }
     if (ModelFiles.isLoaded(file) || source.hasIndex()) {
       unloadable(weights).forEach(source::add);
     }

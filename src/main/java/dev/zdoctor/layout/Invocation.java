@@ -25,6 +25,13 @@ public record Invocation(String command, @Nullable Path out, Map<String, List<St
   /** These ask for the trained tensors as they are, which a merge does not give. */
   private static final Set<String> UNMERGED = Set.of("--keep-names", "--exclude-frozen-parameters");
 
+  /** Whether {@code repair} would write the same tensors. */
+  public boolean suitsRepair() {
+    return Collections.disjoint(options.keySet(), UNMERGED)
+        && !options.containsKey("--merge-lora")
+        && !options.containsKey("--adapter");
+  }
+
   public Invocation without(String... names) {
     Map<String, List<String>> rest = new LinkedHashMap<>(options);
     rest.keySet().removeAll(Set.of(names));

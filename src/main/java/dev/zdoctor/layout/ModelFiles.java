@@ -18,6 +18,9 @@ public final class ModelFiles {
   public static final String CONFIG = "config.json";
   public static final String ADAPTER_CONFIG = "adapter_config.json";
 
+  /** What LLaVA's code trained beside an adapter. */
+  public static final String ADAPTER_SIDE_FILE = "non_lora_trainables.bin";
+
   /** What {@code from_pretrained} looks for; the first that is there wins. */
   public static final List<String> MODEL_ENTRIES =
       List.of(

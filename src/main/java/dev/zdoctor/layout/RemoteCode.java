@@ -86,9 +86,9 @@ final class RemoteCode {
   private static Stream<String> modules(Path config) {
     List<JsonNode> classes = new ArrayList<>();
     try {
-      Json.readObject(config, Code.BAD_CONFIG)
-          .findValues("auto_map")
-          .forEach(map -> map.forEach(classes::add));
+      JsonNode json = Json.readObject(config, Code.BAD_CONFIG);
+      json.findValues("auto_map").forEach(map -> map.forEach(classes::add));
+      classes.addAll(json.path("custom_pipelines").findValues("impl"));
     } catch (Fault namesNoCode) {
       return Stream.empty();
     }

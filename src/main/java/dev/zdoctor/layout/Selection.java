@@ -36,6 +36,11 @@ public record Selection(
     return new Selection(null, config, adapterConfig, List.of(), Weights.AGREEING, invocation);
   }
 
+  /** For another checkpoint of the same run. */
+  public Selection forNeighbour() {
+    return new Selection(null, config, adapterConfig, List.of(), weights, invocation);
+  }
+
   /** For the folder that {@code repair --from} mends: the choice among shards is the other's. */
   public Selection forRecipient() {
     return withoutShards().with(invocation.withWordsAfter("--from", ofShards()));
@@ -77,7 +82,9 @@ public record Selection(
 
   /** The same run, with another output. */
   public Selection writingTo(Path out) {
-    return with(new Invocation(invocation.command(), out, invocation.without("--force").options()));
+    return with(
+        new Invocation(
+            invocation.command(), out, invocation.without("--force", "--part").options()));
   }
 
   private Selection with(Invocation other) {

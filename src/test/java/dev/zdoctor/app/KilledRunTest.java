@@ -222,9 +222,7 @@ class KilledRunTest {
         state -> assertThat(repair(state).findings()).noneMatch(Finding::isError),
         state -> {
           assertThat(loaded(state)).isEqualTo(fresh);
-          if (renames < 2) {
-            assertThat(state.resolve("zdoctor-backup/1/model.safetensors")).hasBinaryContent(old);
-          }
+          assertThat(state.resolve("zdoctor-backup/1/model.safetensors")).hasBinaryContent(old);
         });
   }
 }

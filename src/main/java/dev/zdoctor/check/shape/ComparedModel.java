@@ -19,10 +19,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** One of two models under comparison, with its tensors under names that the other shares. */
-final class ComparedModel {
+public final class ComparedModel {
   static final List<String> LEFTOVERS =
       List.of("rotary_emb.inv_freq", "position_ids", "masked_bias");
   // What save_pretrained does to most multimodal models' names, for those that have no family.
@@ -48,6 +49,25 @@ final class ComparedModel {
             .flatMap(Architecture::of)
             .flatMap(known -> known.tryMatch(new Unwrapped(stored).tensors()))
             .map(Match::blueprint);
+  }
+
+  /** For each side, its tensors under the shared names, by their name in the files. */
+  public static List<Map<String, List<Tensor>>> aligned(
+      List<Tensor> left, List<Tensor> right, @Nullable ModelConfig config) {
+    List<ComparedModel> sides =
+        List.of(new ComparedModel(left, config), new ComparedModel(right, config));
+    if (config != null && !sides.get(0).hasFamily()) {
+      sides.get(0).approach(sides.get(1));
+      sides.get(1).approach(sides.get(0));
+    }
+    return sides.stream()
+        .<Map<String, List<Tensor>>>map(
+            side ->
+                side.tensors().stream()
+                    .collect(
+                        Collectors.groupingBy(
+                            side::fileName, LinkedHashMap::new, Collectors.toList())))
+        .toList();
   }
 
   Collection<Tensor> tensors() {

@@ -13,6 +13,8 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Holds tensors against those of another model, such as the one that training started from. */
@@ -27,6 +29,7 @@ final class ReferenceCheck {
   private final @Nullable ModelConfig config;
   private final ComparedModel ours;
   private final ComparedModel theirs;
+  private final String addedPrefix;
   private final Set<String> emptyAnyway;
   private final Set<String> emptyInReference;
   private final Set<String> empty = new LinkedHashSet<>();
@@ -40,19 +43,66 @@ final class ReferenceCheck {
     this.config = config;
     this.ours = new ComparedModel(tensors, config);
     this.theirs = new ComparedModel(reference, config);
+    // A reference without a head may be stored bare, and loaders add the base prefix to it.
+    boolean isWhole =
+        reference.stream()
+            .anyMatch(tensor -> tensor.name().matches("(model|transformer|lm_head)\\..*"));
+    this.addedPrefix =
+        scope == Scope.EXPORT && isWhole && !ours.hasFamily()
+            ? Shortfall.prefixOnAll(tensors, reference, tensors.size(), config)
+            : "";
     this.emptyAnyway = EmptyTensors.guess(tensors, scope);
     this.emptyInReference = EmptyTensors.guess(reference, Scope.EXPORT);
   }
 
   Verdict run() {
+    if (!addedPrefix.isEmpty()) {
+      add(
+          Code.MISSING_TENSOR,
+          Finding.Severity.ERROR,
+          theirs.tensors().stream()
+              .map(theirs::fileName)
+              .collect(Collectors.toCollection(LinkedHashSet::new)),
+          "missing here, because every name starts with " + addedPrefix + " unlike the reference's",
+          FIX);
+      return new Verdict(Coverage.EXACT, findings, unchecked);
+    }
     ours.approach(theirs);
     theirs.approach(ours);
     compareShapes();
-    findMissing();
-    findSurplus();
+    if (mayBeRenamedOnSaving()) {
+      unchecked.add(
+          "the tensors whose names differ from the reference's (they hold as many values, as after"
+              + " a rename on saving)");
+      findings.add(
+          Finding.warning(
+              Code.SHAPES_UNCHECKED,
+              "Some tensors have other names in the reference, so only their total size was"
+                  + " compared.",
+              "transformers 5 renames some models' tensors on saving. Load the consolidated model"
+                  + " to be sure."));
+    } else {
+      findMissing();
+      findSurplus();
+    }
     EmptyTensors.finding(empty, tensors).ifPresent(finding -> findings.add(0, finding));
     return new Verdict(
         unchecked.isEmpty() ? Coverage.EXACT : Coverage.PARTIAL, findings, unchecked);
+  }
+
+  private boolean mayBeRenamedOnSaving() {
+    ToLongFunction<List<Tensor>> values =
+        some ->
+            some.stream()
+                .filter(tensor -> !tensor.isAlias() && !mayBeTied(tensor))
+                .mapToLong(Tensor::elements)
+                .sum();
+    long surplus = values.applyAsLong(ours.absentFrom(theirs));
+    return scope != Scope.EXPORT
+        && config != null
+        && !ours.hasFamily()
+        && surplus > 0
+        && surplus == values.applyAsLong(theirs.absentFrom(ours));
   }
 
   private void compareShapes() {

@@ -15,6 +15,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,8 +36,7 @@ public record Shortfall(
     List<String> outside,
     List<String> reshaped) {
 
-  /** Levels that transformers 5 drops on loading and restores on saving. */
-  private static final Set<String> RESTORED = Set.of("vision_model.", "text_model.");
+  private static final String HEAD = "lm_head.weight";
 
   /** Loaders make these anew, and some classes never save them. */
   private static final Pattern REBUILT =
@@ -45,10 +45,9 @@ public record Shortfall(
   public static Shortfall of(List<Tensor> export, Source shards, @Nullable ModelConfig config) {
     List<Tensor> exported = new Unwrapped(export).tensors();
     List<Tensor> saved = new Unwrapped(shards.tensors()).tensors();
-    String prefix = surplusPrefix(exported, saved, shards.frozenExcluded() ? 1 : exported.size());
-    if (!prefix.isEmpty()
-        && !RESTORED.contains(prefix)
-        && exported.stream().allMatch(tensor -> tensor.name().startsWith(prefix))) {
+    String prefix =
+        prefixOnAll(exported, saved, shards.frozenExcluded() ? 1 : exported.size(), config);
+    if (!prefix.isEmpty()) {
       return new Shortfall(prefix, names(saved), List.of(), List.of(), List.of(), List.of());
     }
     // A trainer's own module may hold the model, and more beside it.
@@ -72,7 +71,39 @@ public record Shortfall(
       ours.approach(theirs);
       theirs.approach(ours);
     }
-    return between(ours, theirs, config != null, contained ? outside : List.of());
+    Shortfall shortfall = between(ours, theirs, config != null, contained ? outside : List.of());
+    Tensor head = theirs.get(HEAD);
+    // The class may tie the head whatever its text_config says, and the shards show that it did.
+    return config != null
+            && config.saysUntiedAtTop()
+            && head != null
+            && head.isAlias()
+            && ours.get(HEAD) == null
+            && ours.absentFrom(theirs).stream()
+                .noneMatch(tensor -> tensor.shape().equals(head.shape()))
+        ? new Shortfall(
+            "",
+            Stream.concat(shortfall.missing().stream(), Stream.of(HEAD)).toList(),
+            shortfall.doubtful(),
+            shortfall.renamed(),
+            shortfall.outside(),
+            shortfall.reshaped())
+        : shortfall;
+  }
+
+  /** What every exported name starts with, where at least this many are the model's without it. */
+  static String prefixOnAll(
+      List<Tensor> export, List<Tensor> model, int fewest, @Nullable ModelConfig config) {
+    List<Tensor> exported = new Unwrapped(export).tensors();
+    String prefix = surplusPrefix(exported, model, fewest);
+    // transformers 5 drops this level of a lone tower on loading, and restores it on saving.
+    boolean restored =
+        config != null
+            && config.modelType().filter(type -> (type + ".").endsWith("_" + prefix)).isPresent()
+            && prefix.matches("(vision|text)_model\\.");
+    return !restored && exported.stream().allMatch(tensor -> tensor.name().startsWith(prefix))
+        ? prefix
+        : "";
   }
 
   private static Shortfall between(
@@ -89,7 +120,11 @@ public record Shortfall(
       }
     }
     List<Tensor> spare =
-        ours.absentFrom(theirs).stream().filter(tensor -> !tensor.isAlias()).toList();
+        ours.absentFrom(theirs).stream()
+            .filter(
+                tensor ->
+                    !tensor.isAlias() && !tensor.name().matches(".*\\.(base_layer|lora_\\w+)\\..*"))
+            .toList();
     Map<Shape, Long> spareShapes =
         spare.stream()
             .collect(Collectors.groupingBy(Tensor::shape, TreeMap::new, Collectors.counting()));

@@ -42,7 +42,14 @@ public final class Layouts {
     try {
       rebuilt =
           Save.open(tag, weights, source, census)
-              .flatMap(save -> Limits.withinHeap(save.lead().path(), () -> read(save)));
+              .flatMap(
+                  save ->
+                      Limits.withinHeap(
+                          save.lead().path(),
+                          () -> {
+                            ClientState.weightsIn(save.leadFile()).ifPresent(source::add);
+                            return read(save);
+                          }));
     } catch (Fault fault) {
       source.add(fault.finding());
     }

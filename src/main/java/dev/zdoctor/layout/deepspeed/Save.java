@@ -7,6 +7,7 @@ import dev.zdoctor.model.Fault;
 import dev.zdoctor.model.Finding;
 import dev.zdoctor.model.Limits;
 import dev.zdoctor.model.Weights;
+import dev.zdoctor.model.Words;
 import dev.zdoctor.pickle.Value;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -104,6 +105,22 @@ record Save(
 
   boolean blocked() {
     return source.blocked() || census.anyMissing();
+  }
+
+  /** Warns of weights that were frozen during training, and saved only as masters. */
+  void mastersWithoutCopy(List<String> names) {
+    if (!names.isEmpty() && weights == Weights.AGREEING) {
+      source.add(
+          Finding.warning(
+                  Code.MASTER_UNVERIFIED,
+                  Words.count(names.size(), "weight", "was", "were")
+                      + " frozen during training, and only the optimizer's copy was saved: "
+                      + Words.examples(names)
+                      + ".",
+                  "If the script changed them after freezing, that change is in no file. Otherwise"
+                      + " they are right, and --weights masters says so.")
+              .aboutTensors(names));
+    }
   }
 
   Fault zenFlow() {

@@ -116,18 +116,15 @@ final class Stage3Layout implements Layout {
                             copy -> !copy.isPlaceholder() && copy.shape().equals(master.shape())))
             .toList();
     boolean excluded = save.root().get("frozen_param_shapes").isNone();
-    if (trained.stream()
+    save.mastersWithoutCopy(
+        trained.stream()
+            .map(Tensor::name)
             .filter(
-                master ->
-                    frozen.containsKey(master.name())
-                        || (excluded && stateDict.find(master.name()).isEmpty()))
-            .count()
-        > copies.size()) {
-      save.source()
-          .unchecked(
-              "that weights which were frozen during training did not change afterwards (only their"
-                  + " masters were saved)");
-    }
+                name ->
+                    frozen.containsKey(name)
+                        ? frozen.get(name).isPlaceholder()
+                        : excluded && stateDict.find(name).isEmpty())
+            .toList());
     if (save.weights() == Weights.MODULE) {
       if (copies.isEmpty()) {
         throw Fault.about(

@@ -78,6 +78,13 @@ record WholeModel(
         liveCopies.add(live);
       }
     }
+    if (file.root().get("frozen_param_shapes").isNone()) {
+      save.mastersWithoutCopy(
+          masters.stream()
+              .map(Tensor::name)
+              .filter(name -> stateDict.find(name).isEmpty())
+              .toList());
+    }
     // Before 0.19.3, MoE files do not list their buffers.
     boolean listsBuffers = file.root().get("buffer_names").isSequence();
     return rebuilt(

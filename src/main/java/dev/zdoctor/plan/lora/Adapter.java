@@ -54,11 +54,11 @@ public record Adapter(
     }
 
     /** The file's names for the factors that are absent or have no values. */
-    public List<String> lacking(String module, boolean dora) {
+    public List<String> lacking(String module, boolean dora, boolean bias) {
       return Stream.concat(
               isEmbedding()
                   ? Stream.of("embedding_A", "embedding_B")
-                  : Stream.of("A.weight", "B.weight"),
+                  : Stream.of("A.weight", "B.weight", "B.bias").limit(bias ? 3 : 2),
               dora ? Stream.of("magnitude_vector") : Stream.empty())
           .filter(part -> part(part).isEmpty())
           .map(part -> PeftModel.PREFIX + module + ".lora_" + part)

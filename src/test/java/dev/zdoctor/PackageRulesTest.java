@@ -4,15 +4,19 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.lang.syntax.ArchRuleDefinition;
-import java.util.Set;
-import java.util.stream.Collectors;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 class PackageRulesTest {
   private static final JavaClasses PRODUCT =
@@ -20,46 +24,63 @@ class PackageRulesTest {
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("dev.zdoctor");
 
-  @ParameterizedTest
-  @CsvSource({
-    "model, model",
-    "pickle, model",
-    "format, model pickle",
-    "layout, model pickle format",
-    "architecture, model",
-    "engine, model",
-    "stream, model format engine",
-    "plan, model architecture",
-    "check, model pickle format layout architecture engine stream plan",
-    "explain, model pickle format layout architecture engine stream plan check",
-    "app, model pickle format layout architecture engine stream plan check explain",
-    "report, model"
-  })
-  void aPackageUsesOnlyThoseBelowIt(String name, String allowed) {
-    Set<String> used =
-        PRODUCT.stream()
-            .filter(type -> topPackage(type.getPackageName()).equals(name))
-            .flatMap(type -> type.getDirectDependenciesFromSelf().stream())
-            .map(dependency -> dependency.getTargetClass().getPackageName())
-            .filter(target -> target.startsWith("dev.zdoctor."))
-            .map(PackageRulesTest::topPackage)
-            .collect(Collectors.toSet());
-    assertThat(used).isSubsetOf((name + " " + allowed).split(" "));
+  /** The rows of the table of packages in docs/architecture.md: each name with its job. */
+  private static Map<String, String> documented() throws IOException {
+    Map<String, String> jobs = new LinkedHashMap<>();
+    Pattern.compile("(?m)^\\| `([a-z.]+)` \\| (.+) \\|$")
+        .matcher(Files.readString(Path.of("docs/architecture.md")))
+        .results()
+        .forEach(row -> jobs.put("dev.zdoctor." + row.group(1), row.group(2)));
+    return jobs;
+  }
+
+  @Test
+  void aPackageUsesOnlyThoseBeforeItInTheManual() throws IOException {
+    List<String> order = List.copyOf(documented().keySet());
+    for (JavaClass type : PRODUCT) {
+      assertThat(order).contains(type.getPackageName());
+      assertThat(type.getDirectDependenciesFromSelf())
+          .filteredOn(
+              use ->
+                  order.indexOf(use.getTargetClass().getPackageName())
+                      > order.indexOf(type.getPackageName()))
+          .isEmpty();
+    }
+  }
+
+  @Test
+  void eachPackageSaysItsJobInOneSentence() throws IOException {
+    for (Map.Entry<String, String> row : documented().entrySet()) {
+      assertThat(row.getValue()).matches("((?!\\. ).)+\\.");
+      assertThat(Path.of("src/main/java", row.getKey().replace('.', '/'), "package-info.java"))
+          .content()
+          .startsWith("/** " + row.getValue() + " */");
+    }
   }
 
   @Test
   void packagesHaveNoCycles() {
-    slices().matching("dev.zdoctor.(*)..").should().beFreeOfCycles().check(PRODUCT);
+    slices().matching("dev.zdoctor.(**)").should().beFreeOfCycles().check(PRODUCT);
   }
 
   @Test
-  void theModelUsesOnlyTheJdk() {
+  void noTwoClassesShareAName() {
+    assertThat(
+            PRODUCT.stream()
+                .filter(JavaClass::isTopLevelClass)
+                .map(JavaClass::getSimpleName)
+                .filter(name -> !name.equals("package-info")))
+        .doesNotHaveDuplicates();
+  }
+
+  @Test
+  void findingsAndTensorsNeedNoLibrary() {
     ArchRuleDefinition.classes()
         .that()
-        .resideInAPackage("..zdoctor.model..")
+        .resideInAnyPackage("..zdoctor.finding", "..zdoctor.tensor")
         .should()
         .onlyDependOnClassesThat()
-        .resideInAnyPackage("java..", "..zdoctor.model..", "org.jspecify..")
+        .resideInAnyPackage("java..", "dev.zdoctor..", "org.jspecify..")
         .check(PRODUCT);
   }
 
@@ -93,9 +114,5 @@ class PackageRulesTest {
         .orShould()
         .accessField(System.class, "err")
         .check(PRODUCT);
-  }
-
-  private static String topPackage(String name) {
-    return name.replaceFirst("dev\\.zdoctor\\.(\\w+).*", "$1");
   }
 }

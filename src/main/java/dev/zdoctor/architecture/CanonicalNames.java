@@ -1,6 +1,6 @@
 package dev.zdoctor.architecture;
 
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.tensor.Tensor;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,8 +1,8 @@
 package dev.zdoctor.architecture;
 
 import dev.zdoctor.architecture.blueprint.Slot;
-import dev.zdoctor.model.Shape;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;

@@ -2,14 +2,14 @@ package dev.zdoctor.architecture;
 
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonProcessingException;
-import dev.zdoctor.architecture.blueprint.Numeral;
 import dev.zdoctor.architecture.blueprint.Reading;
 import dev.zdoctor.architecture.blueprint.Settings;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.InputFile;
-import dev.zdoctor.model.LfsPointer;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.LfsPointer;
+import dev.zdoctor.io.Numeral;
+import dev.zdoctor.tensor.DType;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -193,7 +193,7 @@ public final class ModelConfig {
     return changed;
   }
 
-  Map<?, ?> values() {
+  public Map<?, ?> values() {
     return values;
   }
 

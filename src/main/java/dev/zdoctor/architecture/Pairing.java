@@ -2,7 +2,7 @@ package dev.zdoctor.architecture;
 
 import dev.zdoctor.architecture.blueprint.Blueprint;
 import dev.zdoctor.architecture.blueprint.Slot;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;

@@ -1,8 +1,8 @@
 package dev.zdoctor.architecture;
 
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Wrappers;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.tensor.Tensor;
+import dev.zdoctor.tensor.Wrappers;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;

@@ -2,20 +2,21 @@ package dev.zdoctor.check;
 
 import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.check.shape.ShapeCheck;
-import dev.zdoctor.check.shape.Verdict;
-import dev.zdoctor.format.Disk;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.layout.ModelFiles;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.model.Shape;
-import dev.zdoctor.model.Source;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
-import dev.zdoctor.plan.lora.PeftModel;
+import dev.zdoctor.check.shape.ShapeResult;
+import dev.zdoctor.checkpoint.AdapterFiles;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.lora.PeftModel;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashSet;
@@ -29,7 +30,7 @@ public final class AdapterCheck implements Check {
 
   @Override
   public void run(Subject subject, Report.Builder report) {
-    Peft.allFiles(subject.checkpoint())
+    AdapterFiles.allFiles(subject.checkpoint())
         .forEach(rivals -> Shadows.judge(subject, rivals).addTo(report));
     withoutWeights(subject.checkpoint()).forEach(report::add);
   }
@@ -39,18 +40,22 @@ public final class AdapterCheck implements Check {
     Source shards = checkpoint.shards();
     if (shards == null
         || !PeftModel.hasLora(shards.tensors())
-        || Peft.allFiles(checkpoint).isEmpty()) {
+        || AdapterFiles.allFiles(checkpoint).isEmpty()) {
       return List.of();
     }
-    return Peft.model(checkpoint, shards, null).adapters().keySet().stream()
+    return AdapterFiles.model(checkpoint, shards, null).adapters().keySet().stream()
         .filter(
             name ->
-                Peft.files(checkpoint, name).isEmpty()
+                AdapterFiles.files(checkpoint, name).isEmpty()
                     && Disk.exists(
-                        checkpoint.folder().resolve(Peft.place(name, ModelFiles.ADAPTER_CONFIG))))
+                        checkpoint
+                            .folder()
+                            .resolve(AdapterFiles.place(name, ModelFiles.ADAPTER_CONFIG))))
         .map(
             name ->
-                checkpoint.folder().resolve(Peft.place(name, ModelFiles.ADAPTER_ENTRIES.get(0))))
+                checkpoint
+                    .folder()
+                    .resolve(AdapterFiles.place(name, ModelFiles.ADAPTER_ENTRIES.get(0))))
         .map(
             file ->
                 Finding.error(
@@ -61,9 +66,9 @@ public final class AdapterCheck implements Check {
         .toList();
   }
 
-  public static Judgement judge(Subject subject, Source file) {
+  public static SourceResult judge(Subject subject, Source file) {
     if (!file.readable()) {
-      return Judgement.unreadable(file);
+      return SourceResult.unreadable(file);
     }
     Checkpoint checkpoint = subject.checkpoint();
     List<Finding> findings =
@@ -87,7 +92,7 @@ public final class AdapterCheck implements Check {
             .toList();
     if (file.tensors().isEmpty() || !empty.isEmpty()) {
       findings.add(ExportCheck.emptyTensors(checkpoint, file, empty).inFile(file.location()));
-      return new Judgement(
+      return new SourceResult(
           file,
           findings,
           Coverage.NONE,
@@ -112,9 +117,10 @@ public final class AdapterCheck implements Check {
               .inFile(file.location())
               .aboutTensors(wrapped));
     }
-    Verdict verdict = fit(subject, Peft.nameOf(checkpoint, file), tensors, baseOf(subject));
+    ShapeResult verdict =
+        fit(subject, AdapterFiles.nameOf(checkpoint, file), tensors, baseOf(subject));
     findings.addAll(verdict.findings());
-    return new Judgement(file, findings, verdict);
+    return new SourceResult(file, findings, verdict);
   }
 
   /** An adapter file's tensors under the names that PEFT would have given them. */
@@ -136,7 +142,7 @@ public final class AdapterCheck implements Check {
   }
 
   /** The adapters in the shards. Their frozen base need not have been saved. */
-  public static Judgement judgeShards(Subject subject, Source shards, PeftModel model) {
+  public static SourceResult judgeShards(Subject subject, Source shards, PeftModel model) {
     List<Finding> findings = new ArrayList<>(shards.findings());
     if (model.adapters().isEmpty()) {
       findings.add(
@@ -144,7 +150,8 @@ public final class AdapterCheck implements Check {
                   Code.UNSUPPORTED_LAYOUT,
                   shards.location(),
                   "holds a PEFT model that is not LoRA ("
-                      + Peft.config(subject.checkpoint(), PeftModel.DEFAULT_ADAPTER).method()
+                      + AdapterFiles.config(subject.checkpoint(), PeftModel.DEFAULT_ADAPTER)
+                          .method()
                       + ")",
                   "Write the trained tensors under their names in memory:\n"
                       + subject
@@ -155,7 +162,7 @@ public final class AdapterCheck implements Check {
     Coverage coverage = model.adapters().isEmpty() ? Coverage.NONE : Coverage.EXACT;
     List<String> unchecked = new ArrayList<>();
     for (Map.Entry<String, List<Tensor>> adapter : model.adapters().entrySet()) {
-      Verdict verdict =
+      ShapeResult verdict =
           fit(
               subject,
               adapter.getKey(),
@@ -187,16 +194,16 @@ public final class AdapterCheck implements Check {
       coverage = coverage.weaker(verdict.coverage());
       unchecked.addAll(verdict.unchecked());
     }
-    return new Judgement(shards, findings, new Verdict(coverage, List.of(), unchecked));
+    return new SourceResult(shards, findings, new ShapeResult(coverage, List.of(), unchecked));
   }
 
-  private static Verdict fit(
+  private static ShapeResult fit(
       Subject subject, String name, List<Tensor> tensors, List<Tensor> base) {
     try {
       return AdapterFit.of(
-          tensors, Peft.config(subject.checkpoint(), name), base, subject.configOfBase());
+          tensors, AdapterFiles.config(subject.checkpoint(), name), base, subject.configOfBase());
     } catch (Fault fault) {
-      return new Verdict(
+      return new ShapeResult(
           Coverage.NONE,
           List.of(fault.finding()),
           List.of("names and shapes (no usable adapter_config.json)"));

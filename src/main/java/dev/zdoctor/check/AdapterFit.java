@@ -1,16 +1,16 @@
 package dev.zdoctor.check;
 
-import dev.zdoctor.architecture.AdapterConfig;
 import dev.zdoctor.architecture.ModelConfig;
-import dev.zdoctor.check.shape.Verdict;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Shape;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
-import dev.zdoctor.plan.lora.Adapter;
-import dev.zdoctor.plan.lora.PeftModel;
+import dev.zdoctor.check.shape.ShapeResult;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.lora.Adapter;
+import dev.zdoctor.lora.AdapterConfig;
+import dev.zdoctor.lora.PeftModel;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -29,13 +29,13 @@ final class AdapterFit {
     this.config = config;
   }
 
-  static Verdict of(
+  static ShapeResult of(
       List<Tensor> tensors,
       AdapterConfig config,
       List<Tensor> base,
       @Nullable ModelConfig baseConfig) {
     if (!config.isLora()) {
-      return new Verdict(
+      return new ShapeResult(
           Coverage.NONE,
           List.of(
               Finding.warning(
@@ -53,8 +53,8 @@ final class AdapterFit {
     fit.ranks();
     fit.targets();
     return fit.sizes(placement)
-        ? new Verdict(Coverage.EXACT, fit.findings, List.of())
-        : new Verdict(
+        ? new ShapeResult(Coverage.EXACT, fit.findings, List.of())
+        : new ShapeResult(
             Coverage.PARTIAL,
             fit.findings,
             List.of(

@@ -2,16 +2,16 @@ package dev.zdoctor.check;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.zdoctor.architecture.AdapterConfig;
 import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.shape.Numbered;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
-import dev.zdoctor.plan.lora.Adapter;
-import dev.zdoctor.plan.lora.PeftModel;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.lora.Adapter;
+import dev.zdoctor.lora.AdapterConfig;
+import dev.zdoctor.lora.PeftModel;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

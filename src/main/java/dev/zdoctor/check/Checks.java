@@ -1,12 +1,13 @@
 package dev.zdoctor.check;
 
-import dev.zdoctor.format.Disk;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.model.Source;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.plan.lora.Adapter;
-import dev.zdoctor.plan.lora.PeftModel;
+import dev.zdoctor.checkpoint.AdapterFiles;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.lora.Adapter;
+import dev.zdoctor.lora.PeftModel;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -33,12 +34,12 @@ public final class Checks {
   public static List<Source> loaded(Checkpoint checkpoint) {
     return Stream.concat(
             checkpoint.export().stream(),
-            Peft.allFiles(checkpoint).stream().map(rivals -> rivals.get(0)))
+            AdapterFiles.allFiles(checkpoint).stream().map(rivals -> rivals.get(0)))
         .toList();
   }
 
   /** One source by itself, whatever lies beside it. */
-  public static Judgement judge(Subject subject, Source source) {
+  public static SourceResult judge(Subject subject, Source source) {
     return switch (source.kind()) {
       case SHARDS -> ShardCheck.judge(subject, source);
       case EXPORT -> Completeness.against(subject, ExportCheck.judge(subject, source));
@@ -50,7 +51,7 @@ public final class Checks {
   public static List<Tensor> comparableTo(Source other, Source source, Checkpoint checkpoint) {
     if (source.kind() == Source.Kind.SHARDS
         && other.kind() == Source.Kind.ADAPTER
-        && Peft.isIn(checkpoint, source)) {
+        && AdapterFiles.isIn(checkpoint, source)) {
       Set<String> inOther =
           other.tensors().stream()
               .map(tensor -> PeftModel.baseName(tensor.name()))

@@ -1,16 +1,16 @@
 package dev.zdoctor.check;
 
-import dev.zdoctor.format.Json;
-import dev.zdoctor.format.TextFiles;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.layout.CompanionFiles;
-import dev.zdoctor.layout.ModelFiles;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Findings;
-import dev.zdoctor.model.LfsPointer;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.CompanionFiles;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Findings;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Json;
+import dev.zdoctor.io.LfsPointer;
+import dev.zdoctor.io.TextFiles;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;

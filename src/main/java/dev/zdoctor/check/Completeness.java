@@ -1,14 +1,15 @@
 package dev.zdoctor.check;
 
-import dev.zdoctor.architecture.AdapterConfig;
 import dev.zdoctor.check.shape.Shortfall;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Source;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.checkpoint.AdapterFiles;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.lora.AdapterConfig;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -19,7 +20,7 @@ import java.util.stream.Stream;
 /** Finds tensors that the shards have and the export lacks, where no config can show it. */
 record Completeness(Subject subject, Checkpoint witness, Source shards, Source export) {
 
-  static Judgement against(Subject subject, Judgement judgement) {
+  static SourceResult against(Subject subject, SourceResult judgement) {
     Source export = judgement.source();
     boolean adapter = export.kind() == Source.Kind.ADAPTER;
     if (!judgement.sound()
@@ -37,7 +38,7 @@ record Completeness(Subject subject, Checkpoint witness, Source shards, Source e
     if (!shards.readable()) {
       return check.skipped(judgement, "they cannot be read");
     }
-    if (adapter != Peft.isIn(witness, shards)) {
+    if (adapter != AdapterFiles.isIn(witness, shards)) {
       return check.skipped(judgement, "only one of the two is an adapter");
     }
     if (adapter) {
@@ -48,13 +49,13 @@ record Completeness(Subject subject, Checkpoint witness, Source shards, Source e
         : check.ofModel(judgement);
   }
 
-  private Judgement skipped(Judgement judgement, String reason) {
+  private SourceResult skipped(SourceResult judgement, String reason) {
     return judgement.plus(
         List.of(),
         List.of("that " + export.name() + " has every tensor of the shards (" + reason + ")"));
   }
 
-  private Judgement ofModel(Judgement judgement) {
+  private SourceResult ofModel(SourceResult judgement) {
     Shortfall shortfall = Shortfall.of(export.tensors(), shards, subject.config());
     List<Finding> findings = new ArrayList<>();
     if (shortfall.prefix().isEmpty()) {
@@ -114,7 +115,8 @@ record Completeness(Subject subject, Checkpoint witness, Source shards, Source e
     // PEFT itself leaves out what was trained beside the adapter, and the adapter loads all the
     // same.
     AdapterConfig config =
-        Peft.config(subject.checkpoint(), Peft.nameOf(subject.checkpoint(), export));
+        AdapterFiles.config(
+            subject.checkpoint(), AdapterFiles.nameOf(subject.checkpoint(), export));
     boolean loads =
         absent.stream().noneMatch(name -> name.contains(".lora_") || config.savesWhole(name));
     return Stream.of(

@@ -4,20 +4,20 @@ import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.check.shape.Scope;
 import dev.zdoctor.check.shape.ShapeCheck;
-import dev.zdoctor.check.shape.Verdict;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.model.Shape;
-import dev.zdoctor.model.Source;
-import dev.zdoctor.model.Stored;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
-import dev.zdoctor.model.Wrappers;
+import dev.zdoctor.check.shape.ShapeResult;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Stored;
+import dev.zdoctor.tensor.Tensor;
+import dev.zdoctor.tensor.Wrappers;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -65,18 +65,18 @@ public final class ExportCheck implements Check {
                     : finding);
   }
 
-  public static Judgement judge(Subject subject, Source export) {
+  public static SourceResult judge(Subject subject, Source export) {
     if (!export.readable()) {
-      return Judgement.unreadable(export);
+      return SourceResult.unreadable(export);
     }
     if (export.tensors().isEmpty()) {
-      return new Judgement(
+      return new SourceResult(
           export,
           List.of(emptyTensors(subject.checkpoint(), export, List.of()).inFile(export.location())),
           Coverage.NONE,
           List.of());
     }
-    Verdict verdict = subject.shapes(export.tensors(), Scope.EXPORT);
+    ShapeResult verdict = subject.shapes(export.tensors(), Scope.EXPORT);
     List<Finding> findings = new ArrayList<>(empty(subject, export, verdict));
     verdict.findings().stream()
         .filter(finding -> finding.code() != Code.EMPTY_TENSOR)
@@ -101,12 +101,12 @@ public final class ExportCheck implements Check {
     }
     wrapped(subject, export).ifPresent(findings::add);
     integers(subject, export).ifPresent(findings::add);
-    return new Judgement(export, findings, verdict);
+    return new SourceResult(export, findings, verdict);
   }
 
   /** A name that only the index has does no harm, once the model is known not to need it. */
   private static void weigh(
-      Finding ofFile, Subject subject, Verdict verdict, List<Finding> findings) {
+      Finding ofFile, Subject subject, ShapeResult verdict, List<Finding> findings) {
     if (ofFile.code() != Code.MIXED_SAVE || ofFile.isError()) {
       findings.add(0, withRepairOf(subject, ofFile));
       return;
@@ -172,7 +172,7 @@ public final class ExportCheck implements Check {
    * The shards show which parameters were built without elements. Otherwise only a name can hint at
    * it.
    */
-  private static List<Finding> empty(Subject subject, Source export, Verdict verdict) {
+  private static List<Finding> empty(Subject subject, Source export, ShapeResult verdict) {
     Set<String> suspects = new LinkedHashSet<>();
     verdict.findings().stream()
         .filter(finding -> finding.code() == Code.EMPTY_TENSOR)
@@ -269,7 +269,7 @@ public final class ExportCheck implements Check {
   }
 
   /** Points a finding at the files that hold its tensors. */
-  static Finding located(Finding finding, Source export) {
+  public static Finding located(Finding finding, Source export) {
     if (finding.tensors().isEmpty()) {
       return finding;
     }

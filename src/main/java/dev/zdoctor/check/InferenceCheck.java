@@ -1,24 +1,25 @@
 package dev.zdoctor.check;
 
-import dev.zdoctor.architecture.AdapterConfig;
+import dev.zdoctor.architecture.LoaderNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Unwrapped;
-import dev.zdoctor.format.Disk;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.layout.CompanionFiles;
-import dev.zdoctor.layout.ModelFiles;
-import dev.zdoctor.layout.Run;
-import dev.zdoctor.model.Block;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.model.Source;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
-import dev.zdoctor.plan.LoaderNames;
-import dev.zdoctor.plan.lora.PeftModel;
+import dev.zdoctor.checkpoint.AdapterFiles;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.CompanionFiles;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.Run;
+import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.lora.AdapterConfig;
+import dev.zdoctor.lora.PeftModel;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -130,7 +131,7 @@ public final class InferenceCheck implements Check {
 
   private static Optional<Finding> withoutType(Checkpoint checkpoint) {
     try {
-      AdapterConfig config = Peft.config(checkpoint, PeftModel.DEFAULT_ADAPTER);
+      AdapterConfig config = AdapterFiles.config(checkpoint, PeftModel.DEFAULT_ADAPTER);
       return config.namesMethod()
           ? Optional.empty()
           : Optional.of(

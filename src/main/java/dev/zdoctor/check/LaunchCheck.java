@@ -1,12 +1,12 @@
 package dev.zdoctor.check;
 
-import dev.zdoctor.layout.launch.DeepSpeedConfig;
-import dev.zdoctor.layout.launch.Launches;
-import dev.zdoctor.layout.launch.Option;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Report;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.launch.DeepSpeedConfig;
+import dev.zdoctor.launch.Launches;
+import dev.zdoctor.launch.Option;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;

@@ -1,11 +1,11 @@
 package dev.zdoctor.check;
 
-import dev.zdoctor.format.Disk;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.layout.ModelFiles;
-import dev.zdoctor.layout.Run;
-import dev.zdoctor.layout.Selection;
-import dev.zdoctor.model.Fault;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.Run;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.Disk;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,12 +1,12 @@
 package dev.zdoctor.check;
 
-import dev.zdoctor.format.Disk;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.layout.Run;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.LfsPointer;
-import dev.zdoctor.model.Source;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Run;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.LfsPointer;
+import dev.zdoctor.tensor.Source;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -37,7 +37,7 @@ public final class Rescue {
 
   private Rescue() {}
 
-  static Judgement explain(Subject subject, Judgement export) {
+  static SourceResult explain(Subject subject, SourceResult export) {
     if (export.sound()) {
       return export;
     }
@@ -136,7 +136,7 @@ public final class Rescue {
         .inFile(checkpoint.folder());
   }
 
-  private static Judgement refixed(Judgement export, String fix) {
+  private static SourceResult refixed(SourceResult export, String fix) {
     return export.changing(Rescue::isEmptiness, finding -> finding.withFix(fix));
   }
 

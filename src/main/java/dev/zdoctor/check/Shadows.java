@@ -1,24 +1,24 @@
 package dev.zdoctor.check;
 
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Shell;
-import dev.zdoctor.model.Source;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Shell;
+import dev.zdoctor.tensor.Source;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** Looks at the exports that a loader passes over, because another file wins. */
-final class Shadows {
+public final class Shadows {
   private Shadows() {}
 
   /** Judges the first of the rivals, which is the one that loads. */
-  static Judgement judge(Subject subject, List<Source> rivals) {
-    Judgement winner = Checks.judge(subject, rivals.get(0));
-    List<Judgement> hidden =
+  static SourceResult judge(Subject subject, List<Source> rivals) {
+    SourceResult winner = Checks.judge(subject, rivals.get(0));
+    List<SourceResult> hidden =
         rivals.stream().skip(1).map(source -> Checks.judge(subject, source)).toList();
     Optional<Source> sound =
-        hidden.stream().filter(Judgement::sound).map(Judgement::source).findFirst();
+        hidden.stream().filter(SourceResult::sound).map(SourceResult::source).findFirst();
     if (!winner.sound() && sound.isPresent()) {
       String repair = subject.checkpoint().command("repair");
       List<Finding> findings =
@@ -30,7 +30,7 @@ final class Shadows {
       return winner.with(findings);
     }
     List<Finding> findings = new ArrayList<>(Rescue.explain(subject, winner).findings());
-    for (Judgement other : winner.sound() ? hidden : List.<Judgement>of()) {
+    for (SourceResult other : winner.sound() ? hidden : List.<SourceResult>of()) {
       if (!other.sound()) {
         findings.add(
             Finding.warning(
@@ -53,7 +53,7 @@ final class Shadows {
     return winner.with(findings);
   }
 
-  static Finding differing(Source winner, Source hidden) {
+  public static Finding differing(Source winner, Source hidden) {
     return shadowed(
         winner,
         hidden,

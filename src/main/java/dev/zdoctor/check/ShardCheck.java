@@ -1,15 +1,16 @@
 package dev.zdoctor.check;
 
 import dev.zdoctor.check.shape.Scope;
-import dev.zdoctor.check.shape.Verdict;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.model.Source;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.check.shape.ShapeResult;
+import dev.zdoctor.checkpoint.AdapterFiles;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -29,18 +30,19 @@ public final class ShardCheck implements Check {
     }
   }
 
-  static Judgement judge(Subject subject, Source shards) {
-    return shards.readable() && Peft.isIn(subject.checkpoint(), shards)
-        ? AdapterCheck.judgeShards(subject, shards, Peft.model(subject.checkpoint(), shards, null))
+  static SourceResult judge(Subject subject, Source shards) {
+    return shards.readable() && AdapterFiles.isIn(subject.checkpoint(), shards)
+        ? AdapterCheck.judgeShards(
+            subject, shards, AdapterFiles.model(subject.checkpoint(), shards, null))
         : judgeModel(subject, shards, false);
   }
 
   /** With {@code withoutFrozen}, frozen parameters that were not saved are no fault. */
-  public static Judgement judgeModel(Subject subject, Source shards, boolean withoutFrozen) {
+  public static SourceResult judgeModel(Subject subject, Source shards, boolean withoutFrozen) {
     if (!shards.readable()) {
-      return Judgement.unreadable(shards);
+      return SourceResult.unreadable(shards);
     }
-    Verdict verdict =
+    ShapeResult verdict =
         subject.shapes(
             shards.tensors(), shards.frozenExcluded() ? Scope.SHARDS_WITHOUT_FROZEN : Scope.SHARDS);
     List<Finding> findings = new ArrayList<>(shards.findings());
@@ -60,7 +62,7 @@ public final class ShardCheck implements Check {
             || (shards.frozenExcluded() && verdict.coverage() != Coverage.EXACT))) {
       findings.add(frozenNotSaved(subject.checkpoint(), shards, unsaved));
     }
-    return new Judgement(shards, findings, verdict);
+    return new SourceResult(shards, findings, verdict);
   }
 
   private static Finding frozenNotSaved(Checkpoint checkpoint, Source shards, List<String> names) {

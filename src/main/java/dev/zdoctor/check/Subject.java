@@ -4,18 +4,18 @@ import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.shape.Scope;
 import dev.zdoctor.check.shape.ShapeCheck;
-import dev.zdoctor.check.shape.Verdict;
-import dev.zdoctor.format.Disk;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.layout.ModelFiles;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.model.Source;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.check.shape.ShapeResult;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -141,17 +141,18 @@ public record Subject(
   }
 
   /** A finding about the shards, at the weight that it has for the question asked. */
-  Finding weighShards(Finding finding) {
+  public Finding weighShards(Finding finding) {
     return shardsAreSpare ? finding.softened() : finding;
   }
 
-  public Verdict shapes(List<Tensor> tensors, Scope scope) {
+  public ShapeResult shapes(List<Tensor> tensors, Scope scope) {
     if (reference != null) {
-      Verdict verdict = ShapeCheck.againstReference(tensors, reference.tensors(), config, scope);
+      ShapeResult verdict =
+          ShapeCheck.againstReference(tensors, reference.tensors(), config, scope);
       // The loader builds the model from the config, whatever the reference has.
       return config == null || verdict.findings().stream().anyMatch(Finding::isError)
           ? verdict
-          : new Verdict(
+          : new ShapeResult(
               verdict.coverage(),
               Stream.concat(
                       verdict.findings().stream(),
@@ -163,10 +164,10 @@ public record Subject(
     if (config != null) {
       return ShapeCheck.againstConfig(tensors, config, scope);
     }
-    Verdict verdict = ShapeCheck.withoutConfig(tensors, scope);
+    ShapeResult verdict = ShapeCheck.withoutConfig(tensors, scope);
     return checkpoint.configFile().isEmpty()
         ? verdict
-        : new Verdict(
+        : new ShapeResult(
             Coverage.NONE,
             verdict.findings().stream()
                 .filter(finding -> finding.code() != Code.SHAPES_UNCHECKED)

@@ -2,9 +2,9 @@ package dev.zdoctor.check;
 
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.shape.TokenizerCheck;
-import dev.zdoctor.layout.CompanionFiles;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.model.Source;
+import dev.zdoctor.checkpoint.CompanionFiles;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.tensor.Source;
 import java.util.Optional;
 
 /** Whether the tokenizer beside the weights can produce an id that the embedding has no row for. */

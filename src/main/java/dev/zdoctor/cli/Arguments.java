@@ -1,6 +1,6 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.model.DType;
+import dev.zdoctor.tensor.DType;
 import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.util.ArrayList;

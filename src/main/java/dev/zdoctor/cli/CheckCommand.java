@@ -1,10 +1,10 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.app.CheckPath;
-import dev.zdoctor.format.Disk;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.report.GithubAnnotations;
-import dev.zdoctor.report.JunitReport;
+import dev.zdoctor.command.check.CheckPath;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.render.GithubAnnotations;
+import dev.zdoctor.render.JunitReport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,10 +3,10 @@ package dev.zdoctor.cli;
 import dev.zdoctor.engine.Processor;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.OutputFormats;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Weights;
-import dev.zdoctor.plan.Part;
-import dev.zdoctor.report.Style;
+import dev.zdoctor.render.Style;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.WeightCopy;
+import dev.zdoctor.write.Part;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
@@ -66,8 +66,8 @@ public final class Commands {
         .registerConverter(ByteSize.class, converter(text -> new ByteSize(Arguments.bytes(text))))
         .registerConverter(Processor.class, converter(Processor::parse))
         .registerConverter(
-            Weights.class,
-            converter(text -> Arguments.choice(text, Weights.MASTERS, Weights.MODULE)))
+            WeightCopy.class,
+            converter(text -> Arguments.choice(text, WeightCopy.MASTERS, WeightCopy.MODULE)))
         .registerConverter(
             CheckCommand.Purpose.class,
             converter(text -> Arguments.choice(text, CheckCommand.Purpose.INFERENCE)))

@@ -2,7 +2,7 @@ package dev.zdoctor.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.zdoctor.report.Style;
+import dev.zdoctor.render.Style;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintWriter;

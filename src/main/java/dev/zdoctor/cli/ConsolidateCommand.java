@@ -1,13 +1,13 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.app.Assembly;
-import dev.zdoctor.app.Consolidate;
+import dev.zdoctor.command.consolidate.Consolidate;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.OutputFormats;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.plan.Part;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.write.ModelAssembler;
+import dev.zdoctor.write.Part;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -128,7 +128,7 @@ final class ConsolidateCommand implements Callable<Integer> {
         new Consolidate(
             host.host(console, output),
             selection.selection(),
-            new Assembly(keepNames, excludeFrozen, base, mergeLora, adapter),
+            new ModelAssembler(keepNames, excludeFrozen, base, mergeLora, adapter),
             dtype,
             format(),
             maxShardSize.bytes(),

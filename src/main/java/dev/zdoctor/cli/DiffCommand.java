@@ -1,6 +1,6 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.app.Diff;
+import dev.zdoctor.command.diff.Diff;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;

@@ -1,6 +1,6 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.app.Estimate;
+import dev.zdoctor.command.estimate.Estimate;
 import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.util.Locale;

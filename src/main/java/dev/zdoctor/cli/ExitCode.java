@@ -1,6 +1,6 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.model.Report;
+import dev.zdoctor.finding.Report;
 import java.util.List;
 
 /** The meaning of zdoctor's exit status. */

@@ -1,9 +1,9 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.app.Explain;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.report.TextReport;
+import dev.zdoctor.command.explain.Explain;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.render.TextReport;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Iterator;

@@ -1,10 +1,10 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.app.Host;
 import dev.zdoctor.engine.Engines;
 import dev.zdoctor.engine.Processor;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Fault;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.stream.Host;
 import dev.zdoctor.stream.Progress;
 import dev.zdoctor.stream.Tuning;
 import java.nio.file.Path;

@@ -1,11 +1,11 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.app.Guard;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.report.JsonReport;
-import dev.zdoctor.report.TextReport;
+import dev.zdoctor.command.Guard;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.render.JsonReport;
+import dev.zdoctor.render.TextReport;
 import java.nio.file.Path;
 import java.util.List;
 import picocli.CommandLine;

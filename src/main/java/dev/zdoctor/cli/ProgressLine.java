@@ -1,6 +1,6 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.model.Words;
+import dev.zdoctor.finding.Words;
 import dev.zdoctor.stream.Progress;
 import java.time.Duration;
 import java.util.function.LongSupplier;

@@ -1,8 +1,8 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.app.Assembly;
-import dev.zdoctor.app.Repair;
-import dev.zdoctor.model.DType;
+import dev.zdoctor.command.repair.Repair;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.write.ModelAssembler;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -79,7 +79,7 @@ final class RepairCommand implements Callable<Integer> {
         new Repair(
             host.host(console, output),
             selection.selection(),
-            new Assembly(false, false, base, false, null),
+            new ModelAssembler(false, false, base, false, null),
             dtype,
             maxShardSize.bytes(),
             from,

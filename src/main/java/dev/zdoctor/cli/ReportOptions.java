@@ -1,10 +1,10 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.model.Block;
-import dev.zdoctor.model.Report;
-import dev.zdoctor.report.GithubAnnotations;
-import dev.zdoctor.report.JsonReport;
-import dev.zdoctor.report.TextReport;
+import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.render.GithubAnnotations;
+import dev.zdoctor.render.JsonReport;
+import dev.zdoctor.render.TextReport;
 import java.util.List;
 import picocli.CommandLine.Option;
 

@@ -1,10 +1,10 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.layout.Invocation;
-import dev.zdoctor.layout.ModelFiles;
-import dev.zdoctor.layout.Selection;
-import dev.zdoctor.model.Weights;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.checkpoint.Invocation;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.tensor.WeightCopy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -50,7 +50,7 @@ final class SelectionOptions {
       description =
           "Where there are two copies: masters, or module for the 16-bit one. By default they must"
               + " agree.")
-  Weights weights = Weights.AGREEING;
+  WeightCopy weights = WeightCopy.AGREEING;
 
   @Spec(Spec.Target.MIXEE)
   CommandSpec command;

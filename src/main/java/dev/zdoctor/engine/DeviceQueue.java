@@ -1,8 +1,8 @@
 package dev.zdoctor.engine;
 
 import ai.djl.engine.EngineException;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Parallel;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.Parallel;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

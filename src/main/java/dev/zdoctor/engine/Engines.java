@@ -2,10 +2,10 @@ package dev.zdoctor.engine;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Finding;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.tensor.DType;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.List;

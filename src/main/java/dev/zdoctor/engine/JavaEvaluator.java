@@ -2,7 +2,9 @@ package dev.zdoctor.engine;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import dev.zdoctor.model.DType;
+import dev.zdoctor.tensor.Bfloat16;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Float16;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 

@@ -1,5 +1,6 @@
 package dev.zdoctor.engine;
 
+import dev.zdoctor.tensor.Bfloat16;
 import java.nio.ByteBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;

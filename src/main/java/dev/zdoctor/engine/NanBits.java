@@ -2,7 +2,7 @@ package dev.zdoctor.engine;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import dev.zdoctor.model.DType;
+import dev.zdoctor.tensor.DType;
 import java.nio.ByteBuffer;
 
 /**

@@ -1,6 +1,6 @@
 package dev.zdoctor.engine;
 
-import dev.zdoctor.model.DType;
+import dev.zdoctor.tensor.DType;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,8 @@
 package dev.zdoctor.engine;
 
-import dev.zdoctor.model.DType;
+import dev.zdoctor.tensor.Bfloat16;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Float16;
 
 /**
  * What a run of floating values holds.

@@ -2,7 +2,7 @@ package dev.zdoctor.engine;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.zdoctor.model.Fault;
+import dev.zdoctor.finding.Fault;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

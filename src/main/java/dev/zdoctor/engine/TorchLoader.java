@@ -6,7 +6,7 @@ import ai.djl.engine.Engine;
 import ai.djl.util.Utils;
 import com.sun.jna.Library;
 import com.sun.jna.NativeLibrary;
-import dev.zdoctor.model.Parallel;
+import dev.zdoctor.io.Parallel;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

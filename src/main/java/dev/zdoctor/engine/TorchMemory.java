@@ -5,7 +5,7 @@ import ai.djl.ndarray.types.DataType;
 import ai.djl.pytorch.engine.PtNDArray;
 import ai.djl.pytorch.engine.PtNDManager;
 import ai.djl.pytorch.jni.JniUtils;
-import dev.zdoctor.model.DType;
+import dev.zdoctor.tensor.DType;
 import java.nio.ByteBuffer;
 import java.util.function.Consumer;
 

@@ -7,7 +7,7 @@ import ai.djl.pytorch.engine.PtNDArray;
 import ai.djl.pytorch.engine.PtNDManager;
 import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
-import dev.zdoctor.model.DType;
+import dev.zdoctor.tensor.DType;
 import java.nio.ByteBuffer;
 import java.util.EnumMap;
 import java.util.Map;

@@ -2,8 +2,8 @@ package dev.zdoctor.format;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import dev.zdoctor.model.Checksum;
-import dev.zdoctor.model.Pieces;
+import dev.zdoctor.io.Checksum;
+import dev.zdoctor.io.PartialChecksum;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -14,7 +14,7 @@ import java.util.concurrent.ConcurrentHashMap;
 final class CrcFillingSink implements Sink {
   private final Sink file;
   private final FileImage image;
-  private final Map<Long, Pieces> byOffset = new ConcurrentHashMap<>();
+  private final Map<Long, PartialChecksum> byOffset = new ConcurrentHashMap<>();
 
   CrcFillingSink(Sink file, FileImage image) {
     this.file = file;
@@ -50,8 +50,8 @@ final class CrcFillingSink implements Sink {
     file.finish();
   }
 
-  private Pieces pieces(FileImage.Extent extent) {
-    return byOffset.computeIfAbsent(extent.offset(), unused -> new Pieces());
+  private PartialChecksum pieces(FileImage.Extent extent) {
+    return byOffset.computeIfAbsent(extent.offset(), unused -> new PartialChecksum());
   }
 
   @Override

@@ -1,6 +1,6 @@
 package dev.zdoctor.format;
 
-import dev.zdoctor.model.Output;
+import dev.zdoctor.tensor.OutputTensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -31,7 +31,7 @@ public record FileImage(long length, List<Extent> extents, List<CrcSlot> crcSlot
   }
 
   /** A tensor's elements. */
-  public record Data(long offset, Output output) implements Extent {
+  public record Data(long offset, OutputTensor output) implements Extent {
     @Override
     public long end() {
       return offset + output.bytes();
@@ -39,10 +39,10 @@ public record FileImage(long length, List<Extent> extents, List<CrcSlot> crcSlot
   }
 
   /** The header, then the tensors end to end. They must come widest dtype first. */
-  public static FileImage packed(byte[] header, List<Output> outputs) {
+  public static FileImage packed(byte[] header, List<OutputTensor> outputs) {
     List<Extent> extents = new ArrayList<>(List.of(new Literal(0, ByteBuffer.wrap(header))));
     long offset = header.length;
-    for (Output output : outputs) {
+    for (OutputTensor output : outputs) {
       extents.add(new Data(offset, output));
       offset += output.bytes();
     }
@@ -50,7 +50,7 @@ public record FileImage(long length, List<Extent> extents, List<CrcSlot> crcSlot
   }
 
   /** This order keeps every packed tensor aligned. */
-  public static List<Output> widestFirst(List<Output> outputs) {
+  public static List<OutputTensor> widestFirst(List<OutputTensor> outputs) {
     return outputs.stream()
         .sorted(Comparator.comparingInt(output -> -output.dtype().bytes()))
         .toList();

@@ -1,6 +1,7 @@
 package dev.zdoctor.format;
 
 import com.sun.nio.file.ExtendedOpenOption;
+import dev.zdoctor.io.Disk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

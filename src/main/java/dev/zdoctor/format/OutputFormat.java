@@ -1,6 +1,6 @@
 package dev.zdoctor.format;
 
-import dev.zdoctor.model.Output;
+import dev.zdoctor.tensor.OutputTensor;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -17,7 +17,7 @@ public interface OutputFormat {
 
   String adapterFile();
 
-  FileImage image(List<Output> outputs);
+  FileImage image(List<OutputTensor> outputs);
 
   /** Creates the file, which must not exist. */
   Sink create(Path file, FileImage image);

@@ -1,6 +1,6 @@
 package dev.zdoctor.format;
 
-import dev.zdoctor.model.Words;
+import dev.zdoctor.finding.Words;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

@@ -1,6 +1,6 @@
 package dev.zdoctor.format;
 
-import dev.zdoctor.model.Output;
+import dev.zdoctor.tensor.OutputTensor;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -28,8 +28,8 @@ public final class SafetensorsFormat implements OutputFormat {
   }
 
   @Override
-  public FileImage image(List<Output> outputs) {
-    List<Output> ordered = FileImage.widestFirst(outputs);
+  public FileImage image(List<OutputTensor> outputs) {
+    List<OutputTensor> ordered = FileImage.widestFirst(outputs);
     return FileImage.packed(SafetensorsHeader.write(ordered), ordered);
   }
 

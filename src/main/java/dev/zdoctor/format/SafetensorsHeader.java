@@ -8,17 +8,19 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.InputFile;
-import dev.zdoctor.model.Limits;
-import dev.zdoctor.model.Output;
-import dev.zdoctor.model.Shape;
-import dev.zdoctor.model.Storage;
-import dev.zdoctor.model.Stored;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Limits;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Bytes;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.Json;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.OutputTensor;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Stored;
+import dev.zdoctor.tensor.Tensor;
 import java.io.ByteArrayOutputStream;
 import java.io.CharConversionException;
 import java.io.IOException;
@@ -85,7 +87,7 @@ final class SafetensorsHeader {
   }
 
   /** The length prefix and header for tensors that follow it in this order. */
-  static byte[] write(List<Output> outputs) {
+  static byte[] write(List<OutputTensor> outputs) {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     bytes.writeBytes(new byte[Long.BYTES]);
     try (JsonGenerator json = JSON.createGenerator(bytes)) {
@@ -94,7 +96,7 @@ final class SafetensorsHeader {
       json.writeStringField("format", "pt");
       json.writeEndObject();
       long offset = 0;
-      for (Output output : outputs) {
+      for (OutputTensor output : outputs) {
         if (output.name().equals(METADATA)) {
           throw new Fault(
               Code.UNSUPPORTED_LAYOUT,

@@ -3,8 +3,8 @@ package dev.zdoctor.format;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.zdoctor.model.Output;
-import dev.zdoctor.model.Shape;
+import dev.zdoctor.tensor.OutputTensor;
+import dev.zdoctor.tensor.Shape;
 import java.io.ByteArrayOutputStream;
 import java.util.List;
 import java.util.Optional;
@@ -20,7 +20,7 @@ final class StateDictPickle {
   private StateDictPickle() {}
 
   /** Each tensor has a storage of its own, whose key is its index. */
-  static byte[] of(List<Output> outputs) {
+  static byte[] of(List<OutputTensor> outputs) {
     StateDictPickle pickle = new StateDictPickle();
     pickle.raw("\u0080\2}"); // PROTO 2, EMPTY_DICT
     for (int key = 0; key < outputs.size(); key++) {
@@ -32,7 +32,7 @@ final class StateDictPickle {
     return pickle.bytes.toByteArray();
   }
 
-  private void tensor(Output output, int key) {
+  private void tensor(OutputTensor output, int key) {
     Shape shape = output.tensor().shape();
     Optional<String> storageClass = StorageReference.classOf(output.dtype());
     global("torch._utils", storageClass.isPresent() ? "_rebuild_tensor_v2" : "_rebuild_tensor_v3");

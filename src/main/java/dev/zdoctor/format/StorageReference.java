@@ -1,10 +1,10 @@
 package dev.zdoctor.format;
 
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Fault;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.pickle.Pickle;
 import dev.zdoctor.pickle.Value;
+import dev.zdoctor.tensor.DType;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;

@@ -2,7 +2,7 @@ package dev.zdoctor.format;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.zdoctor.model.Output;
+import dev.zdoctor.tensor.OutputTensor;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -31,7 +31,7 @@ public final class TorchFormat implements OutputFormat {
   }
 
   @Override
-  public FileImage image(List<Output> outputs) {
+  public FileImage image(List<OutputTensor> outputs) {
     ZipImage zip = new ZipImage();
     zip.add(ROOT + "data.pkl", StateDictPickle.of(outputs));
     zip.add(ROOT + "byteorder", "little".getBytes(UTF_8));

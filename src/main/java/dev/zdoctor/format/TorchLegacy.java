@@ -1,9 +1,10 @@
 package dev.zdoctor.format;
 
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.InputFile;
-import dev.zdoctor.model.Limits;
-import dev.zdoctor.model.Storage;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Limits;
+import dev.zdoctor.io.Bytes;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.Storage;
 import dev.zdoctor.pickle.Pickle;
 import dev.zdoctor.pickle.Value;
 import java.io.IOException;

@@ -4,10 +4,11 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.InputFile;
-import dev.zdoctor.model.Limits;
-import dev.zdoctor.model.Storage;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Limits;
+import dev.zdoctor.io.Bytes;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.Storage;
 import dev.zdoctor.pickle.Pickle;
 import java.io.IOException;
 import java.nio.BufferUnderflowException;

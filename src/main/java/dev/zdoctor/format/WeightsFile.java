@@ -1,16 +1,17 @@
 package dev.zdoctor.format;
 
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.InputFile;
-import dev.zdoctor.model.Limits;
-import dev.zdoctor.model.Storage;
-import dev.zdoctor.model.Stored;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.View;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Limits;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.Magic;
+import dev.zdoctor.io.Storage;
 import dev.zdoctor.pickle.Value;
 import dev.zdoctor.pickle.WeightsOnly;
+import dev.zdoctor.tensor.Stored;
+import dev.zdoctor.tensor.Tensor;
+import dev.zdoctor.tensor.View;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;

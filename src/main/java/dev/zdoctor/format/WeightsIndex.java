@@ -2,10 +2,11 @@ package dev.zdoctor.format;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Facts;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Limits;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Facts;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Limits;
+import dev.zdoctor.io.Json;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.LinkedHashMap;

@@ -3,8 +3,8 @@ package dev.zdoctor.format;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.zdoctor.model.Checksum;
-import dev.zdoctor.model.Output;
+import dev.zdoctor.io.Checksum;
+import dev.zdoctor.tensor.OutputTensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,7 +37,7 @@ final class ZipImage {
   }
 
   /** A tensor's CRC is left at zero, for the sink to fill in. */
-  void add(String name, Output output) {
+  void add(String name, OutputTensor output) {
     add(name, output.bytes(), 0, offset -> new FileImage.Data(offset, output));
   }
 

@@ -1,7 +1,7 @@
 package dev.zdoctor.pickle;
 
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Limits;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Limits;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,8 +1,8 @@
 package dev.zdoctor.pickle;
 
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Limits;
-import dev.zdoctor.model.Shape;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Limits;
+import dev.zdoctor.tensor.Shape;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -1,6 +1,6 @@
 package dev.zdoctor.pickle;
 
-import dev.zdoctor.model.Words;
+import dev.zdoctor.finding.Words;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;

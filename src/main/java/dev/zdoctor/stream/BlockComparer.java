@@ -3,7 +3,7 @@ package dev.zdoctor.stream;
 import dev.zdoctor.engine.Batch;
 import dev.zdoctor.engine.Operand;
 import dev.zdoctor.engine.Operations;
-import dev.zdoctor.model.StorageReader;
+import dev.zdoctor.tensor.StorageReader;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -1,8 +1,8 @@
 package dev.zdoctor.stream;
 
-import dev.zdoctor.format.Bytes;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.InputFile;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.Bytes;
+import dev.zdoctor.io.InputFile;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.UncheckedIOException;

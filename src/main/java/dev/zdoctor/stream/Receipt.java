@@ -3,10 +3,10 @@ package dev.zdoctor.stream;
 import static java.util.Objects.requireNonNull;
 
 import dev.zdoctor.engine.Scan;
-import dev.zdoctor.model.Checksum;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Storage;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.Checksum;
+import dev.zdoctor.io.Storage;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;

@@ -4,10 +4,10 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import dev.zdoctor.engine.Batch;
 import dev.zdoctor.engine.Operand;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Recipe;
-import dev.zdoctor.model.StorageReader;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Recipe;
+import dev.zdoctor.tensor.StorageReader;
+import dev.zdoctor.tensor.Tensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -3,10 +3,10 @@ package dev.zdoctor.stream;
 import dev.zdoctor.engine.Operations;
 import dev.zdoctor.engine.Scan;
 import dev.zdoctor.format.FileImage;
-import dev.zdoctor.model.Output;
-import dev.zdoctor.model.Pieces;
-import dev.zdoctor.model.Storage;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.io.PartialChecksum;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.tensor.OutputTensor;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -72,7 +72,8 @@ public final class Streamer implements AutoCloseable {
     ChunkFiller filler = new ChunkFiller(reader, operations, operands, tuning);
     FileImage image =
         FileImage.packed(
-            new byte[0], FileImage.widestFirst(tensors.stream().map(Output::unchanged).toList()));
+            new byte[0],
+            FileImage.widestFirst(tensors.stream().map(OutputTensor::unchanged).toList()));
     run(
         "Scanning",
         List.of(
@@ -112,7 +113,7 @@ public final class Streamer implements AutoCloseable {
     List<Storage> storages = reader.storages();
     List<Workers.Job> jobs = new ArrayList<>();
     for (Storage storage : storages) {
-      for (Pieces.Gap gap : reader.pieces(storage).gaps(storage.length())) {
+      for (PartialChecksum.Gap gap : reader.pieces(storage).gaps(storage.length())) {
         jobs.add(
             new Workers.Job(
                 gap.end() - gap.start(),

@@ -1,9 +1,9 @@
 package dev.zdoctor.stream;
 
-import dev.zdoctor.model.Checksum;
-import dev.zdoctor.model.Pieces;
-import dev.zdoctor.model.Storage;
-import dev.zdoctor.model.StorageReader;
+import dev.zdoctor.io.Checksum;
+import dev.zdoctor.io.PartialChecksum;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.tensor.StorageReader;
 import java.nio.ByteBuffer;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -15,7 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 /** Reads storages, and takes the CRC-32 of each piece as it passes. */
 final class VerifyingReader implements StorageReader {
   private final OpenFiles files;
-  private final Map<Storage, Pieces> seen = new ConcurrentHashMap<>();
+  private final Map<Storage, PartialChecksum> seen = new ConcurrentHashMap<>();
 
   VerifyingReader(OpenFiles files) {
     this.files = files;
@@ -50,8 +50,8 @@ final class VerifyingReader implements StorageReader {
         .toList();
   }
 
-  Pieces pieces(Storage storage) {
-    return seen.computeIfAbsent(storage, unused -> new Pieces());
+  PartialChecksum pieces(Storage storage) {
+    return seen.computeIfAbsent(storage, unused -> new PartialChecksum());
   }
 
   /** What has been read, which is then forgotten. */

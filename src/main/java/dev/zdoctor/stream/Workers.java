@@ -2,7 +2,7 @@ package dev.zdoctor.stream;
 
 import dev.zdoctor.engine.Operations;
 import dev.zdoctor.format.Sink;
-import dev.zdoctor.model.Parallel;
+import dev.zdoctor.io.Parallel;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Iterator;

@@ -3,7 +3,7 @@ package dev.zdoctor.architecture;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.zdoctor.architecture.family.ModelType;
-import dev.zdoctor.model.Shape;
+import dev.zdoctor.tensor.Shape;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

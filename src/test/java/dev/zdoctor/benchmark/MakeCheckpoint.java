@@ -2,10 +2,10 @@ package dev.zdoctor.benchmark;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import dev.zdoctor.format.Json;
-import dev.zdoctor.model.Facts;
-import dev.zdoctor.model.Shape;
+import dev.zdoctor.finding.Facts;
+import dev.zdoctor.io.Json;
 import dev.zdoctor.support.Stage3Save;
+import dev.zdoctor.tensor.Shape;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;

@@ -2,11 +2,11 @@ package dev.zdoctor.check;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.layout.Selection;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Report;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
 import dev.zdoctor.support.Samples;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -2,7 +2,7 @@ package dev.zdoctor.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.zdoctor.format.Disk;
+import dev.zdoctor.io.Disk;
 import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;
 import java.io.InputStream;

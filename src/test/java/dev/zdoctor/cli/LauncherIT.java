@@ -2,14 +2,14 @@ package dev.zdoctor.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.zdoctor.format.Disk;
-import dev.zdoctor.layout.ModelFiles;
-import dev.zdoctor.model.Shape;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.io.Disk;
 import dev.zdoctor.support.Launcher;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Stage3Save;
 import dev.zdoctor.support.Zdoctor;
+import dev.zdoctor.tensor.Shape;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -126,7 +126,7 @@ class LauncherIT {
             "--json")
         .succeeds();
     assertThat(Files.readString(folder.resolve("classes.log")))
-        .contains("dev.zdoctor.app")
+        .contains("dev.zdoctor.command")
         .doesNotContain("ai.djl");
   }
 

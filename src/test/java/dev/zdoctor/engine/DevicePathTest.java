@@ -5,19 +5,15 @@ import static org.assertj.core.api.Assertions.assertThatNoException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import ai.djl.engine.EngineException;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.format.SafetensorsFormat;
 import dev.zdoctor.format.Sink;
 import dev.zdoctor.format.TorchFormat;
-import dev.zdoctor.layout.Checkpoint;
-import dev.zdoctor.layout.Selection;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Output;
-import dev.zdoctor.model.Shape;
-import dev.zdoctor.model.Tensor;
 import dev.zdoctor.stream.Destination;
 import dev.zdoctor.stream.Progress;
 import dev.zdoctor.stream.Streamer;
@@ -26,6 +22,10 @@ import dev.zdoctor.support.EveryEngine;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Stage3Save;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.OutputTensor;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Tensor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -98,13 +98,13 @@ class DevicePathTest {
   private Path write(
       Operations engine, Tuning tuning, OutputFormat format, List<Tensor> tensors, DType dtype)
       throws IOException {
-    List<Output> outputs =
+    List<OutputTensor> outputs =
         tensors.stream()
             .map(
                 tensor ->
                     tensor.dtype().floating()
-                        ? new Output(tensor, dtype)
-                        : Output.unchanged(tensor))
+                        ? new OutputTensor(tensor, dtype)
+                        : OutputTensor.unchanged(tensor))
             .toList();
     Path file = Files.createTempDirectory(folder, "out").resolve("model.safetensors");
     try (Streamer streamer = new Streamer(engine, tuning, Progress.NONE)) {

@@ -3,8 +3,10 @@ package dev.zdoctor.engine;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.zdoctor.model.DType;
 import dev.zdoctor.support.EveryEngine;
+import dev.zdoctor.tensor.Bfloat16;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Float16;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;

@@ -5,12 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.support.MemoryReader;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.TorchSave;
+import dev.zdoctor.tensor.Tensor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;

@@ -7,8 +7,8 @@ import static dev.zdoctor.fuzz.Opcodes.integer;
 import static dev.zdoctor.fuzz.Opcodes.text;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.zdoctor.finding.Limits;
 import dev.zdoctor.format.WeightsFile;
-import dev.zdoctor.model.Limits;
 import dev.zdoctor.support.MemoryReader;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Zdoctor;

@@ -2,7 +2,7 @@ package dev.zdoctor.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.zdoctor.format.Disk;
+import dev.zdoctor.io.Disk;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import java.io.IOException;

@@ -7,7 +7,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.zdoctor.model.Limits;
+import dev.zdoctor.finding.Limits;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;

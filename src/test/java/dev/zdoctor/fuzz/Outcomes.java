@@ -2,12 +2,12 @@ package dev.zdoctor.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.format.WeightsFile;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Tensor;
 import dev.zdoctor.support.MemoryReader;
 import dev.zdoctor.support.Zdoctor;
+import dev.zdoctor.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;

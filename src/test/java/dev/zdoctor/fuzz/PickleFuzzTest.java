@@ -2,7 +2,7 @@ package dev.zdoctor.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.zdoctor.model.Fault;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.pickle.Pickle;
 import dev.zdoctor.pickle.UnsafeGlobals;
 import dev.zdoctor.pickle.Value;

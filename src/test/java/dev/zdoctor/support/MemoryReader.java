@@ -1,8 +1,8 @@
 package dev.zdoctor.support;
 
-import dev.zdoctor.model.Storage;
-import dev.zdoctor.model.StorageReader;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.tensor.StorageReader;
+import dev.zdoctor.tensor.Tensor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;

@@ -1,6 +1,6 @@
 package dev.zdoctor.support;
 
-import dev.zdoctor.model.Shape;
+import dev.zdoctor.tensor.Shape;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;

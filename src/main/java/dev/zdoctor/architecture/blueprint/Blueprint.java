@@ -1,6 +1,6 @@
 package dev.zdoctor.architecture.blueprint;
 
-import dev.zdoctor.model.DType;
+import dev.zdoctor.tensor.DType;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -13,7 +13,9 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Everything that a config implies about one model class's tensors. {@link Node} fills it in. */
+/**
+ * Everything that a config implies about one model class's tensors. {@link ModuleNode} fills it in.
+ */
 public final class Blueprint {
   private static final int MAX_TENSORS = 500_000;
 

@@ -12,12 +12,12 @@ public final class Family {
   /**
    * A class, whose part is declared at the root, after the body under {@code base} if it has one.
    */
-  private record Member(String base, boolean hasBody, Part part) {}
+  private record Member(String base, boolean hasBody, Declaration part) {}
 
   private final String stem;
   private final String base;
   private final String defaults;
-  private final Part body;
+  private final Declaration body;
   private final Map<String, Member> members = new LinkedHashMap<>();
 
   /**
@@ -27,7 +27,7 @@ public final class Family {
    * @param base the module that holds the bare model under a head
    * @param defaults see {@link Settings#withDefaults}
    */
-  public Family(String stem, String base, String defaults, Part body) {
+  public Family(String stem, String base, String defaults, Declaration body) {
     this.stem = stem;
     this.base = base;
     this.defaults = defaults;
@@ -36,18 +36,18 @@ public final class Family {
   }
 
   /** Adds or replaces a class that is the bare model and a head. */
-  public Family head(String suffix, Part head) {
+  public Family head(String suffix, Declaration head) {
     return head(suffix, base, head);
   }
 
   /** As {@link #head(String, Part)}, for a class that keeps the bare model in another module. */
-  public Family head(String suffix, String otherBase, Part head) {
+  public Family head(String suffix, String otherBase, Declaration head) {
     members.put(stem + suffix, new Member(otherBase, true, head));
     return this;
   }
 
   /** Adds or replaces a class that declares all of its tensors itself. */
-  public Family model(String suffix, Part whole) {
+  public Family model(String suffix, Declaration whole) {
     members.put(stem + suffix, new Member(base, false, whole));
     return this;
   }
@@ -71,17 +71,17 @@ public final class Family {
   }
 
   /** Declares the bare model inside another. */
-  public void declareBody(Node node, Settings config) {
+  public void declareBody(ModuleNode node, Settings config) {
     body.declare(node, withDefaults(config));
   }
 
   /** Declares the class that generates text inside another model. */
-  public void declareGenerator(Node node, Settings config) {
+  public void declareGenerator(ModuleNode node, Settings config) {
     declare(generator(), node, withDefaults(config));
   }
 
   /** Declares only that class's head. */
-  public void declareGeneratorHead(Node node, Settings config) {
+  public void declareGeneratorHead(ModuleNode node, Settings config) {
     generator().part().declare(node, withDefaults(config));
   }
 
@@ -92,7 +92,8 @@ public final class Family {
   public Blueprint blueprint(String className, Reading reading, Map<?, ?> config) {
     Member member = Objects.requireNonNull(members.get(className));
     Blueprint blueprint = new Blueprint(className, reading, member.base() + ".");
-    Node root = new Node(blueprint, "", false, 0).leftovers("rotary_emb.inv_freq", "position_ids");
+    ModuleNode root =
+        new ModuleNode(blueprint, "", false, 0).leftovers("rotary_emb.inv_freq", "position_ids");
     try {
       declare(member, root, withDefaults(new Settings(reading, config)));
     } catch (ArithmeticException | IllegalArgumentException impossible) {
@@ -106,7 +107,7 @@ public final class Family {
         members.getOrDefault(stem + "ForCausalLM", members.get(classes().get(0))));
   }
 
-  private void declare(Member member, Node node, Settings config) {
+  private void declare(Member member, ModuleNode node, Settings config) {
     if (member.hasBody()) {
       body.declare(node.at(member.base()), config);
     }

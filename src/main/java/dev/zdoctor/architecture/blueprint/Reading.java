@@ -1,7 +1,7 @@
 package dev.zdoctor.architecture.blueprint;
 
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Fault;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;

@@ -1,6 +1,7 @@
 package dev.zdoctor.architecture.blueprint;
 
-import dev.zdoctor.model.Fault;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.Numeral;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;

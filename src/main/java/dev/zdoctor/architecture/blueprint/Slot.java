@@ -1,6 +1,6 @@
 package dev.zdoctor.architecture.blueprint;
 
-import dev.zdoctor.model.Shape;
+import dev.zdoctor.tensor.Shape;
 import java.util.ArrayList;
 import java.util.List;
 

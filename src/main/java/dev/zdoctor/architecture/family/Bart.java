@@ -8,9 +8,9 @@ import static dev.zdoctor.architecture.family.Fields.positions;
 import static dev.zdoctor.architecture.family.Fields.tied;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 import java.util.List;
@@ -47,7 +47,7 @@ final class Bart {
   }
 
   static Family whisper() {
-    Part output = (root, config) -> root.likeTokens("proj_out", tied(config));
+    Declaration output = (root, config) -> root.likeTokens("proj_out", tied(config));
     return new Family(
             "Whisper",
             "model",
@@ -69,7 +69,7 @@ final class Bart {
         .model("ForAudioClassification", Bart::audioClassifier);
   }
 
-  private static void body(Node model, Settings config) {
+  private static void body(ModuleNode model, Settings config) {
     model
         .tokens("shared", vocabulary(config), hidden(config))
         .leftovers("encoder.version", "decoder.version");
@@ -79,13 +79,13 @@ final class Bart {
     }
   }
 
-  private static Node bartStack(Node model, String side, Settings config) {
+  private static ModuleNode bartStack(ModuleNode model, String side, Settings config) {
     return stack(model, side, config, true)
         .embedding("embed_positions", positions(config).plus(2), hidden(config))
         .layerNorms(hidden(config), "layernorm_embedding");
   }
 
-  private static void whisperEncoder(Node model, Settings config) {
+  private static void whisperEncoder(ModuleNode model, Settings config) {
     Size hidden = hidden(config);
     stack(model, "encoder", config, false)
         .weighted("conv1", true, hidden, config.size("num_mel_bins"), THREE)
@@ -94,14 +94,14 @@ final class Bart {
         .layerNorms(hidden, "layer_norm");
   }
 
-  private static void whisperDecoder(Node model, Settings config) {
+  private static void whisperDecoder(ModuleNode model, Settings config) {
     stack(model, "decoder", config, false)
         .tokens("embed_tokens", vocabulary(config), hidden(config))
         .embedding("embed_positions", config.size("max_target_positions"), hidden(config))
         .layerNorms(hidden(config), "layer_norm");
   }
 
-  private static void audioClassifier(Node root, Settings config) {
+  private static void audioClassifier(ModuleNode root, Settings config) {
     whisperEncoder(root, config);
     if (config.flag("use_weighted_layer_sum")) {
       root.parameter("layer_weights", config.size("encoder_layers").plus(1));
@@ -111,10 +111,10 @@ final class Bart {
   }
 
   /** The layers of the encoder or of the decoder. Returns the module that holds them. */
-  private static Node stack(Node model, String side, Settings config, boolean keyBias) {
+  private static ModuleNode stack(ModuleNode model, String side, Settings config, boolean keyBias) {
     Size hidden = hidden(config);
-    Node stack = model.at(side);
-    for (Node layer : stack.stack("layers", config.size(side + "_layers"))) {
+    ModuleNode stack = model.at(side);
+    for (ModuleNode layer : stack.stack("layers", config.size(side + "_layers"))) {
       for (String attention :
           side.equals("decoder") ? List.of("self_attn", "encoder_attn") : List.of("self_attn")) {
         Blocks.squareAttention(

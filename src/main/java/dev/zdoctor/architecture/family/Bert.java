@@ -10,9 +10,9 @@ import static dev.zdoctor.architecture.family.Fields.positions;
 import static dev.zdoctor.architecture.family.Fields.tied;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -25,7 +25,7 @@ final class Bert {
   private Bert() {}
 
   static Family bert() {
-    Part masked = (root, config) -> predictions(root, config, hidden(config));
+    Declaration masked = (root, config) -> predictions(root, config, hidden(config));
 
     return encoder("Bert", "bert", "vocab_size=30522", "cls", masked)
         .head("LMHeadModel", masked)
@@ -42,7 +42,7 @@ final class Bert {
   }
 
   static Family roberta() {
-    Part masked =
+    Declaration masked =
         (root, config) ->
             decoder(
                 root.at("lm_head")
@@ -57,14 +57,14 @@ final class Bert {
   }
 
   /** BERT's masked-language head, over an embedding of this width. */
-  static void predictions(Node root, Settings config, Size width) {
-    Node head = root.at("cls.predictions");
+  static void predictions(ModuleNode root, Settings config, Size width) {
+    ModuleNode head = root.at("cls.predictions");
     head.at("transform").linear("dense", hidden(config), width).layerNorms(width, "LayerNorm");
     decoder(head, config);
   }
 
   /** Attention whose projections lie in {@code projections}, and which reads keys of that width. */
-  static void attention(Node attention, String projections, Settings config, Size keyInput) {
+  static void attention(ModuleNode attention, String projections, Settings config, Size keyInput) {
     Size all = heads(config).times(headShare(config));
     attention
         .at(projections)
@@ -75,19 +75,19 @@ final class Bert {
   }
 
   /** Only transformers 4 builds relative positions. */
-  static void distances(Node projections, Settings config) {
+  static void distances(ModuleNode projections, Settings config) {
     if (config.text("position_embedding_type").startsWith("relative_key") && config.legacy()) {
       projections.embedding(
           "distance_embedding", positions(config).times(2).plus(-1), headShare(config));
     }
   }
 
-  static void feedForward(Node layer, Settings config, String suffix) {
+  static void feedForward(ModuleNode layer, Settings config, String suffix) {
     layer.linear("intermediate" + suffix + ".dense", hidden(config), inner(config));
     output(layer.at("output" + suffix), config, inner(config));
   }
 
-  static void output(Node output, Settings config, Size input) {
+  static void output(ModuleNode output, Settings config, Size input) {
     output.linear("dense", input, hidden(config)).layerNorms(hidden(config), "LayerNorm");
   }
 
@@ -95,8 +95,8 @@ final class Bert {
    * {@code pretrainingHead} often stays in the files of a model that was tuned for another task.
    */
   private static Family encoder(
-      String stem, String base, String vocabulary, String pretrainingHead, Part masked) {
-    Part body = (model, config) -> body(model.leftovers("pooler", pretrainingHead), config);
+      String stem, String base, String vocabulary, String pretrainingHead, Declaration masked) {
+    Declaration body = (model, config) -> body(model.leftovers("pooler", pretrainingHead), config);
     return new Family(
             stem, base, SIZES + " type_vocab_size=2 tie_word_embeddings=true " + vocabulary, body)
         .model(
@@ -112,7 +112,7 @@ final class Bert {
         .head("ForMultipleChoice", pooled(base, Heads::choice));
   }
 
-  private static void body(Node model, Settings config) {
+  private static void body(ModuleNode model, Settings config) {
     Size hidden = hidden(config);
     model
         .at("embeddings")
@@ -121,7 +121,7 @@ final class Bert {
         .embedding("token_type_embeddings", config.size("type_vocab_size"), hidden)
         .layerNorms(hidden, "LayerNorm")
         .leftovers("token_type_ids");
-    for (Node layer : model.stack("encoder.layer", layers(config))) {
+    for (ModuleNode layer : model.stack("encoder.layer", layers(config))) {
       attention(layer.at("attention"), "self", config, hidden);
       distances(layer.at("attention.self"), config);
       if (config.flag("add_cross_attention")) {
@@ -131,22 +131,22 @@ final class Bert {
     }
   }
 
-  private static Part pooled(String base, Part head) {
+  private static Declaration pooled(String base, Declaration head) {
     return (root, config) -> {
       pooler(root.at(base), config);
       head.declare(root, config);
     };
   }
 
-  private static void pooler(Node model, Settings config) {
+  private static void pooler(ModuleNode model, Settings config) {
     model.linear("pooler.dense", hidden(config), hidden(config));
   }
 
-  private static void nextSentence(Node root, Settings config) {
+  private static void nextSentence(ModuleNode root, Settings config) {
     root.linear("cls.seq_relationship", hidden(config), TWO);
   }
 
-  private static void decoder(Node head, Settings config) {
+  private static void decoder(ModuleNode head, Settings config) {
     head.parameter("bias", vocabulary(config))
         .likeTokens("decoder", tied(config))
         .parameter("decoder.bias", vocabulary(config));

@@ -9,7 +9,7 @@ import static dev.zdoctor.architecture.family.Fields.positions;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -32,7 +32,7 @@ final class Blip2 {
         .model("VisionModelWithProjection", Blip2::visionSide);
   }
 
-  private static void generator(Node root, Settings config) {
+  private static void generator(ModuleNode root, Settings config) {
     Settings section = config.section("text_config");
     Family text = ModelType.nested(section, ModelType.OPT);
     tower(root.at("vision_model"), vision(config));
@@ -41,7 +41,7 @@ final class Blip2 {
     text.declareGenerator(root.at("language_model"), section);
   }
 
-  private static void textSide(Node root, Settings config) {
+  private static void textSide(ModuleNode root, Settings config) {
     Settings former = former(config);
     qformer(root, config);
     root.embedding("embeddings.word_embeddings", vocabulary(former), hidden(former))
@@ -49,13 +49,13 @@ final class Blip2 {
         .linear("text_projection", hidden(former), config.size("image_text_hidden_size"));
   }
 
-  private static void visionSide(Node root, Settings config) {
+  private static void visionSide(ModuleNode root, Settings config) {
     tower(root.at("vision_model"), vision(config));
     qformer(root, config);
     root.linear("vision_projection", hidden(former(config)), config.size("image_text_hidden_size"));
   }
 
-  private static void tower(Node tower, Settings config) {
+  private static void tower(ModuleNode tower, Settings config) {
     Size hidden = hidden(config);
     Size patch = config.size("patch_size");
     tower
@@ -64,7 +64,7 @@ final class Blip2 {
         .parameter("class_embedding", ONE, ONE, hidden)
         .parameter("position_embedding", ONE, Clip.patches(config).plus(1), hidden)
         .weighted("patch_embedding", true, hidden, THREE, patch, patch);
-    for (Node layer : Clip.encoder(tower, config)) {
+    for (ModuleNode layer : Clip.encoder(tower, config)) {
       layer
           .at("self_attn")
           .linear("qkv", hidden, hidden.times(3), config.flag("qkv_bias"))
@@ -72,13 +72,13 @@ final class Blip2 {
     }
   }
 
-  private static void qformer(Node root, Settings config) {
+  private static void qformer(ModuleNode root, Settings config) {
     Settings former = former(config);
     Size hidden = hidden(former);
     root.parameter("query_tokens", ONE, config.size("num_query_tokens"), hidden)
         .layerNorms(hidden, "qformer.layernorm")
         .pinInFp16("query_tokens", "qformer");
-    for (Node layer : root.stack("qformer.encoder.layer", layers(former))) {
+    for (ModuleNode layer : root.stack("qformer.encoder.layer", layers(former))) {
       attention(layer.at("attention"), former, hidden);
       if (former.size("cross_attention_frequency").divides(layer.index())) {
         // transformers overwrites encoder_hidden_size with the tower's.
@@ -91,7 +91,7 @@ final class Blip2 {
     }
   }
 
-  private static void attention(Node attention, Settings former, Size keyInput) {
+  private static void attention(ModuleNode attention, Settings former, Size keyInput) {
     Bert.attention(attention, "attention", former, keyInput);
     Bert.distances(attention.at("attention"), former);
   }

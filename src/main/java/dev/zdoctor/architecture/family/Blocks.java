@@ -8,9 +8,9 @@ import static dev.zdoctor.architecture.family.Fields.keyHeads;
 import static dev.zdoctor.architecture.family.Fields.layers;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -19,40 +19,40 @@ final class Blocks {
   private Blocks() {}
 
   /** A decoder laid out as Llama is, with the four usual heads. */
-  static Family decoder(String stem, String defaults, Part layer) {
+  static Family decoder(String stem, String defaults, Declaration layer) {
     return Heads.ofDecoder(new Family(stem, "model", defaults, decoderBody(layer)));
   }
 
-  static Part decoderBody(Part layer) {
+  static Declaration decoderBody(Declaration layer) {
     return (model, config) -> decoderLayers(model, config, layer).rmsNorms(hidden(config), "norm");
   }
 
   /** The embedding and the layers, for a decoder with a final norm of its own. */
-  static Node decoderLayers(Node model, Settings config, Part layer) {
+  static ModuleNode decoderLayers(ModuleNode model, Settings config, Declaration layer) {
     model.tokens("embed_tokens", vocabulary(config), hidden(config));
-    for (Node each : model.stack("layers", layers(config))) {
+    for (ModuleNode each : model.stack("layers", layers(config))) {
       layer.declare(each, config);
     }
     return model;
   }
 
-  static Node preNorms(Node layer, Settings config) {
+  static ModuleNode preNorms(ModuleNode layer, Settings config) {
     return layer.rmsNorms(hidden(config), "input_layernorm", "post_attention_layernorm");
   }
 
   /** Grouped-query attention whose biases follow {@code attention_bias}. Returns its module. */
-  static Node attention(Node layer, Settings config) {
+  static ModuleNode attention(ModuleNode layer, Settings config) {
     boolean bias = config.flag("attention_bias");
     return attention(layer, config, bias, bias);
   }
 
-  static Node attention(Node layer, Settings config, boolean inBias, boolean outBias) {
+  static ModuleNode attention(ModuleNode layer, Settings config, boolean inBias, boolean outBias) {
     return projections(layer, config, headSize(config), inBias)
         .linear("o_proj", heads(config).times(headSize(config)), hidden(config), outBias);
   }
 
   /** The query, key and value projections. Returns their module. */
-  static Node projections(Node layer, Settings config, Size headSize, boolean bias) {
+  static ModuleNode projections(ModuleNode layer, Settings config, Size headSize, boolean bias) {
     Size keys = keyHeads(config).times(headSize);
     return layer
         .at("self_attn")
@@ -62,12 +62,12 @@ final class Blocks {
   }
 
   /** As {@link #attention(Node, Settings)}, with a norm on each head's queries and keys. */
-  static Node normedAttention(Node layer, Settings config) {
+  static ModuleNode normedAttention(ModuleNode layer, Settings config) {
     return attention(layer, config).rmsNorms(headSize(config), "q_norm", "k_norm");
   }
 
   /** Four square projections, as the original Transformer has. */
-  static void squareAttention(Node attention, Size width, boolean bias, boolean keyBias) {
+  static void squareAttention(ModuleNode attention, Size width, boolean bias, boolean keyBias) {
     attention
         .linear("k_proj", width, width, keyBias)
         .linear("v_proj", width, width, bias)
@@ -75,30 +75,31 @@ final class Blocks {
         .linear("out_proj", width, width, bias);
   }
 
-  static void gatedMlp(Node layer, Settings config) {
+  static void gatedMlp(ModuleNode layer, Settings config) {
     gatedMlp(layer.at("mlp"), hidden(config), inner(config), false);
   }
 
-  static void gatedMlp(Node mlp, Size hidden, Size inner, boolean bias) {
+  static void gatedMlp(ModuleNode mlp, Size hidden, Size inner, boolean bias) {
     mlp.linear("gate_proj", hidden, inner, bias)
         .linear("up_proj", hidden, inner, bias)
         .linear("down_proj", inner, hidden, bias);
   }
 
   /** A gated MLP whose two input projections are one matrix. */
-  static void fusedMlp(Node layer, Settings config) {
+  static void fusedMlp(ModuleNode layer, Settings config) {
     layer
         .at("mlp")
         .linear("gate_up_proj", hidden(config), inner(config).times(2), false)
         .linear("down_proj", inner(config), hidden(config), false);
   }
 
-  static Node mlp(Node mlp, String up, String down, Size hidden, Size inner, boolean bias) {
+  static ModuleNode mlp(
+      ModuleNode mlp, String up, String down, Size hidden, Size inner, boolean bias) {
     return mlp.linear(up, hidden, inner, bias).linear(down, inner, hidden, bias);
   }
 
   /** A router and its gated experts. Returns their module. */
-  static Node experts(Node layer, Settings config, Size count) {
+  static ModuleNode experts(ModuleNode layer, Settings config, Size count) {
     return experts(
         layer,
         hidden(config),
@@ -109,9 +110,9 @@ final class Blocks {
         "down_proj");
   }
 
-  static Node experts(
-      Node layer, Size hidden, Size count, Size inner, String gate, String up, String down) {
-    Node mlp = layer.at("mlp").linear("gate", hidden, count, false);
+  static ModuleNode experts(
+      ModuleNode layer, Size hidden, Size count, Size inner, String gate, String up, String down) {
+    ModuleNode mlp = layer.at("mlp").linear("gate", hidden, count, false);
     mlp.at("experts")
         .fused("gate_up_proj", count, hidden, inner, gate, up)
         .fused("down_proj", count, inner, hidden, down);

@@ -7,9 +7,9 @@ import static dev.zdoctor.architecture.family.Fields.layers;
 import static dev.zdoctor.architecture.family.Fields.positions;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 import java.util.List;
@@ -93,9 +93,9 @@ final class Clip {
   }
 
   /** The layers of a tower, less their attention. */
-  static List<Node> encoder(Node tower, Settings config) {
-    List<Node> layers = tower.stack("encoder.layers", layers(config));
-    for (Node layer : layers) {
+  static List<ModuleNode> encoder(ModuleNode tower, Settings config) {
+    List<ModuleNode> layers = tower.stack("encoder.layers", layers(config));
+    for (ModuleNode layer : layers) {
       mlp(layer, config).layerNorms(hidden(config), "layer_norm1", "layer_norm2");
     }
     return layers;
@@ -106,7 +106,7 @@ final class Clip {
   }
 
   /** A tower as a model of its own, which transformers 4 kept one level down. */
-  private static Family alone(String stem, String level, String defaults, Part tower) {
+  private static Family alone(String stem, String level, String defaults, Declaration tower) {
     return new Family(
         stem,
         level,
@@ -114,7 +114,7 @@ final class Clip {
         (model, config) -> tower.declare(model.formerly("", level + "."), config));
   }
 
-  private static Family withClassifier(Family family, String defaults, Part visionTower) {
+  private static Family withClassifier(Family family, String defaults, Declaration visionTower) {
     return family.model(
         "ForImageClassification",
         (root, config) -> {
@@ -129,7 +129,7 @@ final class Clip {
     return config.section(config.has(key + "_dict") ? key + "_dict" : key).withDefaults(defaults);
   }
 
-  private static void textTower(Node tower, Settings config) {
+  private static void textTower(ModuleNode tower, Settings config) {
     tower
         .at("embeddings")
         .tokens("token_embedding", vocabulary(config), hidden(config))
@@ -137,18 +137,18 @@ final class Clip {
     attentionLayers(tower, config).layerNorms(hidden(config), "final_layer_norm");
   }
 
-  private static void siglipTextTower(Node tower, Settings config) {
+  private static void siglipTextTower(ModuleNode tower, Settings config) {
     textTower(tower, config);
     tower.linear("head", hidden(config), config.size("projection_size", hidden(config)));
   }
 
-  private static void clipVisionTower(Node tower, Settings config) {
+  private static void clipVisionTower(ModuleNode tower, Settings config) {
     visionTower(tower, config, patches(config).plus(1), false)
         .parameter("embeddings.class_embedding", hidden(config))
         .layerNorms(hidden(config), "pre_layrnorm");
   }
 
-  private static void siglipVisionTower(Node tower, Settings config) {
+  private static void siglipVisionTower(ModuleNode tower, Settings config) {
     visionTower(tower, config, patches(config), true);
     if (config.flag("vision_use_head")) {
       Size hidden = hidden(config);
@@ -161,7 +161,8 @@ final class Clip {
     }
   }
 
-  private static Node visionTower(Node tower, Settings config, Size positions, boolean patchBias) {
+  private static ModuleNode visionTower(
+      ModuleNode tower, Settings config, Size positions, boolean patchBias) {
     Size patch = config.size("patch_size");
     tower
         .at("embeddings")
@@ -171,14 +172,14 @@ final class Clip {
     return attentionLayers(tower, config).layerNorms(hidden(config), "post_layernorm");
   }
 
-  private static Node attentionLayers(Node tower, Settings config) {
-    for (Node layer : encoder(tower, config)) {
+  private static ModuleNode attentionLayers(ModuleNode tower, Settings config) {
+    for (ModuleNode layer : encoder(tower, config)) {
       Blocks.squareAttention(layer.at("self_attn"), hidden(config), true, true);
     }
     return tower;
   }
 
-  private static Node mlp(Node parent, Settings config) {
+  private static ModuleNode mlp(ModuleNode parent, Settings config) {
     return Blocks.mlp(parent, "mlp.fc1", "mlp.fc2", hidden(config), inner(config), true);
   }
 }

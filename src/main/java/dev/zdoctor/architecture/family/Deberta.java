@@ -11,7 +11,7 @@ import static dev.zdoctor.architecture.family.Fields.tied;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 import java.util.Locale;
@@ -36,12 +36,12 @@ final class Deberta {
         .head("ForMultipleChoice", (root, config) -> pooled(root, config, ONE));
   }
 
-  private static void body(Node model, Settings config) {
+  private static void body(ModuleNode model, Settings config) {
     Size hidden = hidden(config);
     embeddings(model.at("embeddings"), config);
     model.leftovers("position_embeddings", "mask_predictions", "lm_predictions", "cls", "pooler");
-    Node encoder = model.at("encoder");
-    for (Node layer : encoder.stack("layer", layers(config))) {
+    ModuleNode encoder = model.at("encoder");
+    for (ModuleNode layer : encoder.stack("layer", layers(config))) {
       projections(layer.at("attention.self"), config);
       Bert.output(layer.at("attention.output"), config, hidden);
       Bert.feedForward(layer, config, "");
@@ -66,7 +66,7 @@ final class Deberta {
                     .layerNorms(hidden, "LayerNorm"));
   }
 
-  private static void embeddings(Node embeddings, Settings config) {
+  private static void embeddings(ModuleNode embeddings, Settings config) {
     Size width = embeddingWidth(config);
     embeddings
         .tokens("word_embeddings", vocabulary(config), width)
@@ -81,7 +81,7 @@ final class Deberta {
     }
   }
 
-  private static void projections(Node attention, Settings config) {
+  private static void projections(ModuleNode attention, Settings config) {
     Size hidden = hidden(config);
     Size all = heads(config).times(config.size("attention_head_size", headShare(config)));
     attention
@@ -98,7 +98,7 @@ final class Deberta {
     }
   }
 
-  private static void masked(Node root, Settings config) {
+  private static void masked(ModuleNode root, Settings config) {
     if (config.flag("legacy")) {
       Bert.predictions(root, config, embeddingWidth(config));
     } else {
@@ -116,7 +116,7 @@ final class Deberta {
     }
   }
 
-  private static void pooled(Node root, Settings config, Size outputs) {
+  private static void pooled(ModuleNode root, Settings config, Size outputs) {
     Size width = config.size("pooler_hidden_size", hidden(config));
     root.linear("pooler.dense", width, width).linear("classifier", hidden(config), outputs);
   }

@@ -7,9 +7,9 @@ import static dev.zdoctor.architecture.family.Fields.hidden;
 import static dev.zdoctor.architecture.family.Fields.inner;
 import static dev.zdoctor.architecture.family.Fields.keyHeads;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Size;
 
 /** Dense decoders that keep Llama's names and vary its layer. */
@@ -26,7 +26,7 @@ final class Dense {
         "vocab_size=256000 hidden_size=8192 intermediate_size=22528 num_hidden_layers=40"
             + " num_attention_heads=64 tie_word_embeddings=true",
         (layer, config) -> {
-          Node attention = Blocks.attention(layer, config);
+          ModuleNode attention = Blocks.attention(layer, config);
           if (config.flag("use_qk_norm")) {
             attention
                 .weighted("q_norm", false, heads(config), headSize(config))
@@ -52,7 +52,7 @@ final class Dense {
 
   /** Its norms have no parameters. */
   static Family olmo() {
-    Part each =
+    Declaration each =
         (layer, config) -> {
           Blocks.attention(layer, config);
           Blocks.gatedMlp(layer, config);
@@ -82,7 +82,7 @@ final class Dense {
                 + " num_attention_heads=32",
             "final_layernorm",
             (layer, config) -> {
-              Node attention =
+              ModuleNode attention =
                   Blocks.projections(layer, config, headSize(config), true)
                       .linear("dense", heads(config).times(headSize(config)), hidden(config));
               if (config.flag("qk_layernorm")) {
@@ -125,8 +125,9 @@ final class Dense {
         });
   }
 
-  private static Family withLayerNorm(String stem, String defaults, String finalNorm, Part layer) {
-    Part body =
+  private static Family withLayerNorm(
+      String stem, String defaults, String finalNorm, Declaration layer) {
+    Declaration body =
         (model, config) ->
             Blocks.decoderLayers(model, config, layer).layerNorms(hidden(config), finalNorm);
     return Heads.ofDecoder(new Family(stem, "model", defaults, body));

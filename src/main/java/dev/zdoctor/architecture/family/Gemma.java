@@ -2,9 +2,9 @@ package dev.zdoctor.architecture.family;
 
 import static dev.zdoctor.architecture.family.Fields.hidden;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 
 /** The Gemma language models. */
@@ -41,7 +41,7 @@ final class Gemma {
   }
 
   static Family gemma3Text() {
-    Part body =
+    Declaration body =
         Blocks.decoderBody(
             (layer, config) -> {
               Blocks.normedAttention(layer, config);
@@ -52,7 +52,7 @@ final class Gemma {
         .head("TextForSequenceClassification", Heads::sequenceScore);
   }
 
-  private static void sandwichedMlp(Node layer, Settings config) {
+  private static void sandwichedMlp(ModuleNode layer, Settings config) {
     Blocks.gatedMlp(layer, config);
     Blocks.preNorms(layer, config)
         .rmsNorms(hidden(config), "pre_feedforward_layernorm", "post_feedforward_layernorm");

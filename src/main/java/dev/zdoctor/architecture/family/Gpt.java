@@ -7,9 +7,9 @@ import static dev.zdoctor.architecture.family.Fields.layers;
 import static dev.zdoctor.architecture.family.Fields.positions;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 import java.util.List;
@@ -22,13 +22,14 @@ final class Gpt {
 
   /** How a family stores a linear layer. */
   private interface Projection {
-    void declare(Node node, String name, Size in, Size out);
+    void declare(ModuleNode node, String name, Size in, Size out);
   }
 
   private Gpt() {}
 
   static Family gpt2() {
-    Part body = (model, config) -> body(model, config, Node::transposed, hidden(config));
+    Declaration body =
+        (model, config) -> body(model, config, ModuleNode::transposed, hidden(config));
     return new Family(
             "GPT2",
             "transformer",
@@ -52,12 +53,12 @@ final class Gpt {
   }
 
   static Family bigCode() {
-    Part body =
+    Declaration body =
         (model, config) ->
             body(
                 model,
                 config,
-                Node::linear,
+                ModuleNode::linear,
                 config.flag("multi_query") ? headShare(config) : hidden(config));
     return Heads.ofOlderDecoder(
         new Family("GPTBigCode", "transformer", GPT2 + " multi_query=true", body));
@@ -70,7 +71,7 @@ final class Gpt {
             "transformer",
             "vocab_size=50400 hidden_size|n_embd=4096 num_hidden_layers|n_layer=28",
             (model, config) -> {
-              for (Node layer : trunk(model, config)) {
+              for (ModuleNode layer : trunk(model, config)) {
                 Blocks.squareAttention(
                     layer.layerNorms(hidden(config), "ln_1").at("attn"),
                     hidden(config),
@@ -85,12 +86,12 @@ final class Gpt {
         .head("ForQuestionAnswering", Heads::answerLabels);
   }
 
-  private static void body(Node model, Settings config, Projection projection, Size keys) {
+  private static void body(ModuleNode model, Settings config, Projection projection, Size keys) {
     Size hidden = hidden(config);
     model
         .embedding("wpe", positions(config), hidden)
         .leftovers("crossattention.bias", "crossattention.masked_bias");
-    for (Node layer : trunk(model, config)) {
+    for (ModuleNode layer : trunk(model, config)) {
       layer.layerNorms(hidden, "ln_1", "ln_2");
       projection.declare(layer, "attn.c_attn", hidden, hidden.plus(keys.times(2)));
       projection.declare(layer, "attn.c_proj", hidden, hidden);
@@ -106,7 +107,7 @@ final class Gpt {
   }
 
   /** Declares what surrounds the layers, and returns them. */
-  private static List<Node> trunk(Node model, Settings config) {
+  private static List<ModuleNode> trunk(ModuleNode model, Settings config) {
     return model
         .tokens("wte", vocabulary(config), hidden(config))
         .layerNorms(hidden(config), "ln_f")

@@ -8,7 +8,7 @@ import static dev.zdoctor.architecture.family.Fields.tied;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -35,53 +35,53 @@ final class Heads {
     return family.head("ForQuestionAnswering", "transformer", Heads::answerSpan);
   }
 
-  static void language(Node root, Settings config) {
+  static void language(ModuleNode root, Settings config) {
     root.likeTokens("lm_head", tied(config));
   }
 
-  static void languageWithBias(Node root, Settings config) {
+  static void languageWithBias(ModuleNode root, Settings config) {
     root.likeTokens("lm_head", tied(config)).parameter("lm_head.bias", vocabulary(config));
   }
 
-  static void sequenceScore(Node root, Settings config) {
+  static void sequenceScore(ModuleNode root, Settings config) {
     root.linear("score", hidden(config), labels(config), false);
   }
 
-  static void tokenScore(Node root, Settings config) {
+  static void tokenScore(ModuleNode root, Settings config) {
     tokenScore(root, config, hidden(config));
   }
 
-  static void tokenScore(Node root, Settings config, Size hidden) {
+  static void tokenScore(ModuleNode root, Settings config, Size hidden) {
     boolean bias =
         config.withDefaults("token_classification_bias=true").flag("token_classification_bias");
     root.linear("score", hidden, labels(config), bias || config.legacy());
   }
 
-  static void classifier(Node root, Settings config) {
+  static void classifier(ModuleNode root, Settings config) {
     root.linear("classifier", hidden(config), labels(config));
   }
 
   /** An image classifier with no labels has no output layer. */
-  static void imageClassifier(Node root, Settings config, Size hidden) {
+  static void imageClassifier(ModuleNode root, Settings config, Size hidden) {
     if (labels(config).value() > 0) {
       root.linear("classifier", hidden, labels(config));
     }
   }
 
-  static void twoLayerClassifier(Node head, Settings config) {
+  static void twoLayerClassifier(ModuleNode head, Settings config) {
     head.linear("dense", hidden(config), hidden(config))
         .linear("out_proj", hidden(config), labels(config));
   }
 
-  static void choice(Node root, Settings config) {
+  static void choice(ModuleNode root, Settings config) {
     root.linear("classifier", hidden(config), ONE);
   }
 
-  static void answerSpan(Node root, Settings config) {
+  static void answerSpan(ModuleNode root, Settings config) {
     root.linear("qa_outputs", hidden(config), TWO);
   }
 
-  static void answerLabels(Node root, Settings config) {
+  static void answerLabels(ModuleNode root, Settings config) {
     root.linear("qa_outputs", hidden(config), labels(config));
   }
 }

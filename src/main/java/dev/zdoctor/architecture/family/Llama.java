@@ -4,7 +4,7 @@ import static dev.zdoctor.architecture.family.Fields.hidden;
 import static dev.zdoctor.architecture.family.Fields.inner;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 
 /** Llama, and the decoders that differ from it only in their switches. */
@@ -34,7 +34,7 @@ final class Llama {
         });
   }
 
-  private static void layer(Node layer, Settings config) {
+  private static void layer(ModuleNode layer, Settings config) {
     Blocks.attention(layer, config);
     Blocks.gatedMlp(layer.at("mlp"), hidden(config), inner(config), config.flag("mlp_bias"));
     Blocks.preNorms(layer, config);

@@ -5,7 +5,7 @@ import static dev.zdoctor.architecture.family.Fields.labels;
 import static dev.zdoctor.architecture.family.Fields.tied;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 import dev.zdoctor.architecture.blueprint.Undescribed;
@@ -66,7 +66,7 @@ final class Llava {
                         false));
   }
 
-  private static Node body(Node model, Settings config) {
+  private static ModuleNode body(ModuleNode model, Settings config) {
     Settings section =
         config
             .section("vision_config")
@@ -85,7 +85,7 @@ final class Llava {
     return model;
   }
 
-  private static void gemma3Body(Node model, Settings config) {
+  private static void gemma3Body(ModuleNode model, Settings config) {
     Size features =
         hidden(
             part(
@@ -99,7 +99,7 @@ final class Llava {
         .rmsNorms(features, "mm_soft_emb_norm");
   }
 
-  private static Settings languageModel(Node model, Settings config, ModelType usual) {
+  private static Settings languageModel(ModuleNode model, Settings config, ModelType usual) {
     Settings section = config.section("text_config");
     // transformers 4 nested the whole language model, so any other base gives other names.
     if (!ModelType.nested(section, usual).base().equals("model")) {
@@ -113,7 +113,7 @@ final class Llava {
     return text;
   }
 
-  private static void generator(Node root, Settings config, ModelType usual, boolean tied) {
+  private static void generator(ModuleNode root, Settings config, ModelType usual, boolean tied) {
     if (config.legacy()) {
       Settings section = config.section("text_config");
       ModelType.nested(section, usual).declareGeneratorHead(root, section);
@@ -123,7 +123,7 @@ final class Llava {
     flatOnDisk(root).savedAs("lm_head.", "language_model.lm_head.");
   }
 
-  private static Node flatOnDisk(Node root) {
+  private static ModuleNode flatOnDisk(ModuleNode root) {
     for (String child :
         List.of("language_model.", "vision_tower.", "multi_modal_projector.", "image_newline")) {
       root.savedAs("model." + child, child);
@@ -132,7 +132,7 @@ final class Llava {
   }
 
   /** Declares a nested model, and returns its settings. */
-  private static Settings part(Node node, Settings section, ModelType usual) {
+  private static Settings part(ModuleNode node, Settings section, ModelType usual) {
     Family family = ModelType.nested(section, usual);
     family.declareBody(node, section);
     return family.withDefaults(section);

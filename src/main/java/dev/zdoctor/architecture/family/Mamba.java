@@ -6,7 +6,7 @@ import static dev.zdoctor.architecture.family.Fields.layers;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -24,7 +24,7 @@ final class Mamba {
             Mamba::body));
   }
 
-  private static void body(Node model, Settings config) {
+  private static void body(ModuleNode model, Settings config) {
     Size hidden = hidden(config);
     Size inner = config.size("intermediate_size", config.scaled(hidden, "expand"));
     Size state = config.size("state_size");
@@ -33,7 +33,7 @@ final class Mamba {
             ? hidden.plus(15).over(16)
             : config.size("time_step_rank");
     model.tokens("embeddings", vocabulary(config), hidden).rmsNorms(hidden, "norm_f");
-    for (Node layer : model.stack("layers", layers(config))) {
+    for (ModuleNode layer : model.stack("layers", layers(config))) {
       layer
           .rmsNorms(hidden, "norm")
           .at("mixer")

@@ -4,9 +4,9 @@ import static dev.zdoctor.architecture.family.Fields.heads;
 import static dev.zdoctor.architecture.family.Fields.hidden;
 import static dev.zdoctor.architecture.family.Fields.inner;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -15,7 +15,7 @@ final class Mixtures {
   private Mixtures() {}
 
   static Family mixtral() {
-    Part body =
+    Declaration body =
         Blocks.decoderBody(
             (layer, config) -> {
               Blocks.attention(layer, config, false, false);
@@ -76,7 +76,7 @@ final class Mixtures {
             Blocks.gatedMlp(layer, config);
           } else {
             Size experts = config.size("num_local_experts");
-            Node mlp =
+            ModuleNode mlp =
                 Blocks.experts(layer, config, experts)
                     .buffer("gate.e_score_correction_bias", experts)
                     .pinAlways("e_score_correction_bias");
@@ -90,7 +90,7 @@ final class Mixtures {
         });
   }
 
-  private static void latentAttention(Node attention, Settings config) {
+  private static void latentAttention(ModuleNode attention, Settings config) {
     Size hidden = hidden(config);
     Size rotary = config.size("qk_rope_head_dim");
     Size plain = config.size("qk_nope_head_dim");

@@ -6,9 +6,9 @@ import static dev.zdoctor.architecture.family.Fields.layers;
 import static dev.zdoctor.architecture.family.Fields.tied;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -17,7 +17,7 @@ final class ModernBert {
   private ModernBert() {}
 
   static Family family() {
-    Part classifier = (root, config) -> Heads.classifier(transform(root, config), config);
+    Declaration classifier = (root, config) -> Heads.classifier(transform(root, config), config);
     return new Family(
             "ModernBert",
             "model",
@@ -31,7 +31,7 @@ final class ModernBert {
         .head("ForMultipleChoice", (root, config) -> Heads.choice(transform(root, config), config));
   }
 
-  private static void body(Node model, Settings config) {
+  private static void body(ModuleNode model, Settings config) {
     Size hidden = hidden(config);
     boolean normBias = config.flag("norm_bias");
     boolean attentionBias = config.flag("attention_bias");
@@ -39,7 +39,7 @@ final class ModernBert {
     model
         .tokens("embeddings.tok_embeddings", vocabulary(config), hidden)
         .norms(hidden, normBias, "embeddings.norm", "final_norm");
-    for (Node layer : model.stack("layers", layers(config))) {
+    for (ModuleNode layer : model.stack("layers", layers(config))) {
       if (layer.index() > 0) {
         layer.norms(hidden, normBias, "attn_norm");
       }
@@ -52,14 +52,14 @@ final class ModernBert {
     }
   }
 
-  private static void masked(Node root, Settings config) {
+  private static void masked(ModuleNode root, Settings config) {
     transform(root, config).likeTokens("decoder", tied(config));
     if (config.flag("decoder_bias")) {
       root.parameter("decoder.bias", vocabulary(config));
     }
   }
 
-  private static Node transform(Node root, Settings config) {
+  private static ModuleNode transform(ModuleNode root, Settings config) {
     return root.linear("head.dense", hidden(config), hidden(config), config.flag("classifier_bias"))
         .norms(hidden(config), config.flag("norm_bias"), "head.norm");
   }

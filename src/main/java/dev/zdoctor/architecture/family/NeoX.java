@@ -10,7 +10,7 @@ import static dev.zdoctor.architecture.family.Fields.layers;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -29,7 +29,7 @@ final class NeoX {
               model
                   .tokens("embed_in", vocabulary(config), hidden(config))
                   .leftovers("attention.bias", "attention.masked_bias");
-              for (Node layer : model.stack("layers", layers(config))) {
+              for (ModuleNode layer : model.stack("layers", layers(config))) {
                 attention(
                     layer.at("attention"),
                     config,
@@ -57,7 +57,7 @@ final class NeoX {
               model
                   .tokens("word_embeddings", vocabulary(config), hidden(config))
                   .layerNorms(hidden(config), "word_embeddings_layernorm", "ln_f");
-              for (Node layer : model.stack("h", layers(config))) {
+              for (ModuleNode layer : model.stack("h", layers(config))) {
                 attention(layer.at("self_attention"), config, hidden(config).times(3), true);
                 mlp(layer, config, hidden(config).times(4), true)
                     .layerNorms(hidden(config), "input_layernorm", "post_attention_layernorm");
@@ -76,7 +76,7 @@ final class NeoX {
               model
                   .tokens("word_embeddings", vocabulary(config), hidden(config))
                   .layerNorms(hidden(config), "ln_f");
-              for (Node layer : model.stack("h", layers(config))) {
+              for (ModuleNode layer : model.stack("h", layers(config))) {
                 attention(
                     layer.at("self_attention"),
                     config,
@@ -105,7 +105,7 @@ final class NeoX {
         : hidden(config).times(3);
   }
 
-  private static void falconNorms(Node layer, Settings config) {
+  private static void falconNorms(ModuleNode layer, Settings config) {
     if (!config.flag("parallel_attn")) {
       layer.layerNorms(hidden(config), "input_layernorm", "post_attention_layernorm");
     } else if (config
@@ -118,13 +118,14 @@ final class NeoX {
     }
   }
 
-  private static void attention(Node attention, Settings config, Size projections, boolean bias) {
+  private static void attention(
+      ModuleNode attention, Settings config, Size projections, boolean bias) {
     attention
         .linear("query_key_value", hidden(config), projections, bias)
         .linear("dense", hidden(config), hidden(config), bias);
   }
 
-  private static Node mlp(Node layer, Settings config, Size inner, boolean bias) {
+  private static ModuleNode mlp(ModuleNode layer, Settings config, Size inner, boolean bias) {
     return Blocks.mlp(layer, "mlp.dense_h_to_4h", "mlp.dense_4h_to_h", hidden(config), inner, bias);
   }
 }

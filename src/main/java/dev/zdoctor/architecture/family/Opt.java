@@ -8,7 +8,7 @@ import static dev.zdoctor.architecture.family.Fields.positions;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -33,11 +33,11 @@ final class Opt {
             (root, config) -> root.linear("qa_outputs", words(config), TWO));
   }
 
-  private static void body(Node model, Settings config) {
+  private static void body(ModuleNode model, Settings config) {
     Size hidden = hidden(config);
     boolean bias = config.flag("enable_bias");
     boolean affine = config.flag("layer_norm_elementwise_affine");
-    Node decoder =
+    ModuleNode decoder =
         model
             .at("decoder")
             .leftovers("decoder.version")
@@ -49,7 +49,7 @@ final class Opt {
     if (affine && config.flag("do_layer_norm_before") && !config.flag("_remove_final_layer_norm")) {
       decoder.layerNorms(hidden, "final_layer_norm");
     }
-    for (Node layer : decoder.stack("layers", layers(config))) {
+    for (ModuleNode layer : decoder.stack("layers", layers(config))) {
       Blocks.squareAttention(layer.at("self_attn"), hidden, bias, bias);
       Blocks.mlp(layer, "fc1", "fc2", hidden, config.size("ffn_dim"), bias);
       if (affine) {

@@ -6,9 +6,9 @@ import static dev.zdoctor.architecture.family.Fields.headSize;
 import static dev.zdoctor.architecture.family.Fields.heads;
 import static dev.zdoctor.architecture.family.Fields.hidden;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -70,13 +70,13 @@ final class Qwen {
             }));
   }
 
-  static void qwen2Layer(Node layer, Settings config, Size headSize) {
+  static void qwen2Layer(ModuleNode layer, Settings config, Size headSize) {
     attention(layer, config, headSize, true);
     Blocks.gatedMlp(layer, config);
     Blocks.preNorms(layer, config);
   }
 
-  static void sparseOrDense(Node layer, Settings config, Part sparse) {
+  static void sparseOrDense(ModuleNode layer, Settings config, Declaration sparse) {
     if (!config.lists("mlp_only_layers", layer.index())
         && config.size("num_experts").value() > 0
         && config.size("decoder_sparse_step").divides(layer.index() + 1)) {
@@ -86,8 +86,8 @@ final class Qwen {
     }
   }
 
-  static void withSharedExpert(Node layer, Settings config) {
-    Node mlp = routed(layer, config).linear("shared_expert_gate", hidden(config), ONE, false);
+  static void withSharedExpert(ModuleNode layer, Settings config) {
+    ModuleNode mlp = routed(layer, config).linear("shared_expert_gate", hidden(config), ONE, false);
     Blocks.gatedMlp(
         mlp.at("shared_expert"),
         hidden(config),
@@ -95,11 +95,11 @@ final class Qwen {
         false);
   }
 
-  private static Node routed(Node layer, Settings config) {
+  private static ModuleNode routed(ModuleNode layer, Settings config) {
     return Blocks.experts(layer, config, config.size("num_experts"));
   }
 
-  private static void attention(Node layer, Settings config, Size headSize, boolean bias) {
+  private static void attention(ModuleNode layer, Settings config, Size headSize, boolean bias) {
     Blocks.projections(layer, config, headSize, bias)
         .linear("o_proj", heads(config).times(headSize), hidden(config), false);
   }

@@ -5,9 +5,9 @@ import static dev.zdoctor.architecture.family.Fields.headSize;
 import static dev.zdoctor.architecture.family.Fields.heads;
 import static dev.zdoctor.architecture.family.Fields.hidden;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 import java.util.List;
@@ -54,8 +54,8 @@ final class QwenHybrid {
         Qwen::withSharedExpert);
   }
 
-  private static Family qwen35(String stem, String defaults, Part feedForward) {
-    Part body =
+  private static Family qwen35(String stem, String defaults, Declaration feedForward) {
+    Declaration body =
         Blocks.decoderBody(
             (layer, config) -> {
               mixer(layer, config, false);
@@ -73,7 +73,7 @@ final class QwenHybrid {
         .head("TextForSequenceClassification", Heads::sequenceScore);
   }
 
-  private static void mixer(Node layer, Settings config, boolean fusedInputs) {
+  private static void mixer(ModuleNode layer, Settings config, boolean fusedInputs) {
     if (isLinear(layer, config)) {
       deltaNet(layer.at("linear_attn"), config, fusedInputs);
     } else {
@@ -88,7 +88,7 @@ final class QwenHybrid {
     Blocks.preNorms(layer, config).leftovers("mtp");
   }
 
-  private static boolean isLinear(Node layer, Settings config) {
+  private static boolean isLinear(ModuleNode layer, Settings config) {
     if (!config.has("layer_types")) {
       return !config.size("full_attention_interval").divides(layer.index() + 1);
     }
@@ -100,7 +100,7 @@ final class QwenHybrid {
         || "mamba".equals(types.get(layer.index()));
   }
 
-  private static void deltaNet(Node net, Settings config, boolean fusedInputs) {
+  private static void deltaNet(ModuleNode net, Settings config, boolean fusedInputs) {
     Size hidden = hidden(config);
     Size heads = config.size("linear_num_value_heads");
     Size values = heads.times(config.size("linear_value_head_dim"));

@@ -6,9 +6,9 @@ import static dev.zdoctor.architecture.family.Fields.inner;
 import static dev.zdoctor.architecture.family.Fields.labels;
 import static dev.zdoctor.architecture.family.Fields.tied;
 
+import dev.zdoctor.architecture.blueprint.Declaration;
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
-import dev.zdoctor.architecture.blueprint.Part;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 import java.util.List;
@@ -34,7 +34,7 @@ final class QwenVision {
         "embed_dim=1280 mlp_ratio=4",
         (visual, config) -> {
           Size width = config.size("embed_dim");
-          for (Node block : blocks(visual, config, width, false, true)) {
+          for (ModuleNode block : blocks(visual, config, width, false, true)) {
             Blocks.mlp(
                 block.at("mlp"), "fc1", "fc2", width, config.scaled(width, "mlp_ratio"), true);
           }
@@ -54,7 +54,7 @@ final class QwenVision {
         "intermediate_size=3420",
         (visual, config) -> {
           Size width = hidden(config);
-          for (Node block : blocks(visual, config, width, false, false)) {
+          for (ModuleNode block : blocks(visual, config, width, false, false)) {
             Blocks.gatedMlp(block.at("mlp"), width, inner(config), true);
           }
           merger(
@@ -73,7 +73,7 @@ final class QwenVision {
         Qwen.qwen3(),
         (visual, config) -> {
           qwen3Tower(visual, config);
-          for (Node merger :
+          for (ModuleNode merger :
               visual.stack("deepstack_merger_list", config.length("deepstack_visual_indexes"))) {
             qwen3Merger(merger, config, merged(config, hidden(config)));
           }
@@ -88,10 +88,10 @@ final class QwenVision {
     return onQwen3("Qwen3_5Moe", QwenHybrid.qwen35MoeText(), QwenVision::qwen3Tower);
   }
 
-  private static Family onQwen2(String stem, String towerDefaults, Part tower) {
-    Part text =
+  private static Family onQwen2(String stem, String towerDefaults, Declaration tower) {
+    Declaration text =
         Blocks.decoderBody((layer, config) -> Qwen.qwen2Layer(layer, config, headShare(config)));
-    Part body =
+    Declaration body =
         (model, config) -> {
           tower.declare(
               model.at("visual"),
@@ -126,7 +126,7 @@ final class QwenVision {
         .withDefaults(QWEN2_TEXT);
   }
 
-  private static Family onQwen3(String stem, Family text, Part tower) {
+  private static Family onQwen3(String stem, Family text, Declaration tower) {
     Function<Settings, Settings> section =
         config -> text.withDefaults(config.section("text_config"));
     return new Family(
@@ -152,15 +152,15 @@ final class QwenVision {
             (root, config) -> Heads.tokenScore(root, config, hidden(section.apply(config))));
   }
 
-  private static void qwen3Tower(Node visual, Settings config) {
+  private static void qwen3Tower(ModuleNode visual, Settings config) {
     visual.embedding("pos_embed", config.size("num_position_embeddings"), hidden(config));
-    for (Node block : blocks(visual, config, hidden(config), true, true)) {
+    for (ModuleNode block : blocks(visual, config, hidden(config), true, true)) {
       Blocks.mlp(block.at("mlp"), "linear_fc1", "linear_fc2", hidden(config), inner(config), true);
     }
     qwen3Merger(visual.at("merger"), config, hidden(config));
   }
 
-  private static void qwen3Merger(Node merger, Settings config, Size normWidth) {
+  private static void qwen3Merger(ModuleNode merger, Settings config, Size normWidth) {
     merger(
         merger.layerNorms(normWidth, "norm"),
         config,
@@ -171,8 +171,8 @@ final class QwenVision {
   }
 
   /** Declares the patch embedding and the blocks, less their MLPs, and returns the blocks. */
-  private static List<Node> blocks(
-      Node visual, Settings config, Size width, boolean patchBias, boolean normBias) {
+  private static List<ModuleNode> blocks(
+      ModuleNode visual, Settings config, Size width, boolean patchBias, boolean normBias) {
     Size patch = config.size("patch_size");
     visual.weighted(
         "patch_embed.proj",
@@ -182,8 +182,8 @@ final class QwenVision {
         config.size("temporal_patch_size"),
         patch,
         patch);
-    List<Node> blocks = visual.stack("blocks", config.size("depth"));
-    for (Node block : blocks) {
+    List<ModuleNode> blocks = visual.stack("blocks", config.size("depth"));
+    for (ModuleNode block : blocks) {
       block
           .norms(width, normBias, "norm1", "norm2")
           .linear("attn.qkv", width, width.times(3))
@@ -193,7 +193,7 @@ final class QwenVision {
   }
 
   private static void merger(
-      Node merger, Settings config, String first, String second, Size width, Size output) {
+      ModuleNode merger, Settings config, String first, String second, Size width, Size output) {
     Size merged = merged(config, width);
     merger.linear(first, merged, merged).linear(second, merged, output);
   }

@@ -9,7 +9,7 @@ import static dev.zdoctor.architecture.family.Fields.layers;
 import static dev.zdoctor.architecture.family.Fields.tied;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -53,7 +53,7 @@ final class Sam {
         });
   }
 
-  private static void imageEncoder(Node encoder, Settings config) {
+  private static void imageEncoder(ModuleNode encoder, Settings config) {
     Size hidden = hidden(config);
     Size patch = config.size("patch_size");
     Size grid = config.size("image_size").over(patch);
@@ -62,8 +62,8 @@ final class Sam {
     if (config.flag("use_abs_pos")) {
       encoder.parameter("pos_embed", ONE, grid, grid, hidden);
     }
-    for (Node layer : encoder.stack("layers", layers(config))) {
-      Node attention =
+    for (ModuleNode layer : encoder.stack("layers", layers(config))) {
+      ModuleNode attention =
           layer
               .at("attn")
               .linear("qkv", hidden, hidden.times(3), config.flag("qkv_bias"))
@@ -97,7 +97,7 @@ final class Sam {
         .layerNorms(output, "layer_norm1", "layer_norm2");
   }
 
-  private static void promptEncoder(Node encoder, Settings config) {
+  private static void promptEncoder(ModuleNode encoder, Settings config) {
     Size hidden = hidden(config);
     Size channels = config.size("mask_input_channels");
     encoder
@@ -108,12 +108,12 @@ final class Sam {
         .layerNorms(channels.over(4), "layer_norm1")
         .layerNorms(channels.over(4).times(4), "layer_norm2");
     encoder.embedding("no_mask_embed", ONE, hidden).embedding("not_a_point_embed", ONE, hidden);
-    for (Node point : encoder.stack("point_embed", config.size("num_point_embeddings"))) {
+    for (ModuleNode point : encoder.stack("point_embed", config.size("num_point_embeddings"))) {
       point.parameter("weight", ONE, hidden);
     }
   }
 
-  private static void maskDecoder(Node decoder, Settings config) {
+  private static void maskDecoder(ModuleNode decoder, Settings config) {
     Size hidden = hidden(config);
     Size masks = config.size("num_multimask_outputs").plus(1);
     decoder
@@ -123,7 +123,7 @@ final class Sam {
         .transposed("upscale_conv2", hidden.over(4), hidden.over(8), TWO, TWO)
         .layerNorms(hidden.over(4), "upscale_layer_norm");
     twoWayTransformer(decoder.at("transformer"), config);
-    for (Node network : decoder.stack("output_hypernetworks_mlps", masks)) {
+    for (ModuleNode network : decoder.stack("output_hypernetworks_mlps", masks)) {
       feedForward(network, hidden, hidden, hidden.over(8), THREE);
     }
     feedForward(
@@ -134,9 +134,9 @@ final class Sam {
         config.size("iou_head_depth"));
   }
 
-  private static void twoWayTransformer(Node transformer, Settings config) {
+  private static void twoWayTransformer(ModuleNode transformer, Settings config) {
     Size hidden = hidden(config);
-    for (Node layer : transformer.stack("layers", layers(config))) {
+    for (ModuleNode layer : transformer.stack("layers", layers(config))) {
       attention(layer.at("self_attn"), hidden, hidden);
       // The layers ignore attention_downsample_rate.
       attention(layer.at("cross_attn_token_to_image"), hidden, hidden.over(2));
@@ -151,7 +151,7 @@ final class Sam {
     transformer.layerNorms(hidden, "layer_norm_final_attn");
   }
 
-  private static void attention(Node attention, Size hidden, Size internal) {
+  private static void attention(ModuleNode attention, Size hidden, Size internal) {
     attention
         .linear("q_proj", hidden, internal)
         .linear("k_proj", hidden, internal)
@@ -159,9 +159,10 @@ final class Sam {
         .linear("out_proj", internal, hidden);
   }
 
-  private static void feedForward(Node network, Size input, Size width, Size output, Size depth) {
+  private static void feedForward(
+      ModuleNode network, Size input, Size width, Size output, Size depth) {
     network.linear("proj_in", input, width).linear("proj_out", width, output);
-    for (Node layer : network.stack("layers", depth.plus(-2))) {
+    for (ModuleNode layer : network.stack("layers", depth.plus(-2))) {
       layer.parameter("weight", width, width).parameter("bias", width);
     }
   }

@@ -7,7 +7,7 @@ import static dev.zdoctor.architecture.family.Fields.layers;
 import static dev.zdoctor.architecture.family.Fields.vocabulary;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 
@@ -43,25 +43,26 @@ final class TextToText {
             (root, config) -> Heads.answerLabels(both(root, config), config));
   }
 
-  private static void encoder(Node model, Settings config) {
+  private static void encoder(ModuleNode model, Settings config) {
     encoderStack(model.leftovers("decoder", "lm_head"), config);
   }
 
-  private static Node both(Node model, Settings config) {
+  private static ModuleNode both(ModuleNode model, Settings config) {
     encoderStack(model.leftovers("EncDecAttention.relative_attention_bias"), config);
     stack(model.at("decoder"), config, config.size("num_decoder_layers", layers(config)), true);
     return model;
   }
 
-  private static void encoderStack(Node model, Settings config) {
+  private static void encoderStack(ModuleNode model, Settings config) {
     model.tokens("shared", vocabulary(config), hidden(config)).pinInFp16("wo");
     stack(model.at("encoder"), config, layers(config), false);
   }
 
-  private static void stack(Node stack, Settings config, Size blocks, boolean crossAttention) {
+  private static void stack(
+      ModuleNode stack, Settings config, Size blocks, boolean crossAttention) {
     stack.likeTokens("embed_tokens", true).rmsNorms(hidden(config), "final_layer_norm");
-    for (Node block : stack.stack("block", blocks)) {
-      Node own = attention(block.at("layer.0"), "SelfAttention", config);
+    for (ModuleNode block : stack.stack("block", blocks)) {
+      ModuleNode own = attention(block.at("layer.0"), "SelfAttention", config);
       if (block.index() == 0) {
         own.embedding(
             "relative_attention_bias",
@@ -75,7 +76,7 @@ final class TextToText {
     }
   }
 
-  private static Node attention(Node layer, String name, Settings config) {
+  private static ModuleNode attention(ModuleNode layer, String name, Settings config) {
     Size hidden = hidden(config);
     Size all = heads(config).times(headSize(config));
     return layer
@@ -87,14 +88,14 @@ final class TextToText {
         .linear("o", all, hidden, false);
   }
 
-  private static void feedForward(Node layer, Settings config) {
+  private static void feedForward(ModuleNode layer, Settings config) {
     Size hidden = hidden(config);
     Size inner = config.size("d_ff");
     boolean gated =
         config.has("is_gated_act")
             ? config.flag("is_gated_act")
             : config.text("feed_forward_proj").startsWith("gated-");
-    Node mlp = layer.rmsNorms(hidden, "layer_norm").at("DenseReluDense");
+    ModuleNode mlp = layer.rmsNorms(hidden, "layer_norm").at("DenseReluDense");
     Blocks.mlp(mlp, gated ? "wi_0" : "wi", "wo", hidden, inner, false);
     if (gated) {
       mlp.linear("wi_1", hidden, inner, false);

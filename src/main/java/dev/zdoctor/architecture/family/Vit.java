@@ -10,7 +10,7 @@ import static dev.zdoctor.architecture.family.Fields.layers;
 import static dev.zdoctor.architecture.family.Fields.sides;
 
 import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.Node;
+import dev.zdoctor.architecture.blueprint.ModuleNode;
 import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
 import java.util.List;
@@ -51,7 +51,7 @@ final class Vit {
             });
   }
 
-  private static void body(Node model, Settings config) {
+  private static void body(ModuleNode model, Settings config) {
     Size hidden = hidden(config);
     List<Size> image = sides(config, "image_size");
     List<Size> patch = sides(config, "patch_size");
@@ -72,7 +72,7 @@ final class Vit {
             .times(
                 config.has("head_dim") && config.legacy() ? headShare(config) : headSize(config));
     boolean bias = config.flag("qkv_bias");
-    for (Node layer : model.stack("layers", layers(config))) {
+    for (ModuleNode layer : model.stack("layers", layers(config))) {
       layer
           .at("attention")
           .linear("q_proj", hidden, all, bias)

@@ -3,11 +3,11 @@ package dev.zdoctor.check.shape;
 import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.Match;
 import dev.zdoctor.architecture.ModelConfig;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -30,15 +30,15 @@ final class FamilyCheck {
     this.match = architecture.match(tensors);
   }
 
-  Verdict exact() {
+  ShapeResult exact() {
     List<Finding> findings = findings();
     int unknown = 0;
     for (Match.Filled filled : match.filled()) {
       unknown += filled.tensor().isPlaceholder() ? 1 : 0;
     }
     return unknown == 0
-        ? new Verdict(Coverage.EXACT, findings, List.of())
-        : new Verdict(
+        ? new ShapeResult(Coverage.EXACT, findings, List.of())
+        : new ShapeResult(
             Coverage.PARTIAL,
             findings,
             List.of(

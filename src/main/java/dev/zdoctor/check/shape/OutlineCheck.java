@@ -2,10 +2,10 @@ package dev.zdoctor.check.shape;
 
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.blueprint.Size;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -1,11 +1,11 @@
 package dev.zdoctor.check.shape;
 
 import dev.zdoctor.architecture.ModelConfig;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -55,7 +55,7 @@ final class ReferenceCheck {
     this.emptyInReference = EmptyTensors.guess(reference, Scope.EXPORT);
   }
 
-  Verdict run() {
+  ShapeResult run() {
     if (!addedPrefix.isEmpty()) {
       add(
           Code.MISSING_TENSOR,
@@ -65,7 +65,7 @@ final class ReferenceCheck {
               .collect(Collectors.toCollection(LinkedHashSet::new)),
           "missing here, because every name starts with " + addedPrefix + " unlike the reference's",
           FIX);
-      return new Verdict(Coverage.EXACT, findings, unchecked);
+      return new ShapeResult(Coverage.EXACT, findings, unchecked);
     }
     ours.approach(theirs);
     theirs.approach(ours);
@@ -86,7 +86,7 @@ final class ReferenceCheck {
       findSurplus();
     }
     EmptyTensors.finding(empty, tensors).ifPresent(finding -> findings.add(0, finding));
-    return new Verdict(
+    return new ShapeResult(
         unchecked.isEmpty() ? Coverage.EXACT : Coverage.PARTIAL, findings, unchecked);
   }
 

@@ -4,12 +4,12 @@ import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.architecture.blueprint.Undescribed;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.Fault;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Tensor;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -24,18 +24,18 @@ public final class ShapeCheck {
 
   private ShapeCheck() {}
 
-  public static Verdict againstConfig(List<Tensor> tensors, ModelConfig config, Scope scope) {
+  public static ShapeResult againstConfig(List<Tensor> tensors, ModelConfig config, Scope scope) {
     Unwrapped unwrapped = new Unwrapped(tensors);
     return inFileNames(unwrapped, check(unwrapped.tensors(), config, scope));
   }
 
-  public static Verdict againstReference(
+  public static ShapeResult againstReference(
       List<Tensor> tensors, List<Tensor> reference, Scope scope) {
     return againstReference(tensors, reference, null, scope);
   }
 
   /** With a config of a known family, the two sides may follow different namings. */
-  public static Verdict againstReference(
+  public static ShapeResult againstReference(
       List<Tensor> tensors, List<Tensor> reference, @Nullable ModelConfig config, Scope scope) {
     return new ReferenceCheck(tensors, reference, config, scope).run();
   }
@@ -50,7 +50,7 @@ public final class ShapeCheck {
     return ComparedModel.LEFTOVERS.stream().anyMatch(name::endsWith);
   }
 
-  public static Verdict withoutConfig(List<Tensor> tensors, Scope scope) {
+  public static ShapeResult withoutConfig(List<Tensor> tensors, Scope scope) {
     List<Finding> findings = new ArrayList<>();
     EmptyTensors.finding(EmptyTensors.guess(tensors, scope), tensors).ifPresent(findings::add);
     findings.add(
@@ -59,10 +59,10 @@ public final class ShapeCheck {
             "There is no config.json, so names and shapes were not checked.",
             "Add --config with the model's config.json, or --reference with the folder of the model"
                 + " that training started from."));
-    return new Verdict(Coverage.NONE, findings, List.of("names and shapes (no config.json)"));
+    return new ShapeResult(Coverage.NONE, findings, List.of("names and shapes (no config.json)"));
   }
 
-  private static Verdict check(List<Tensor> tensors, ModelConfig config, Scope scope) {
+  private static ShapeResult check(List<Tensor> tensors, ModelConfig config, Scope scope) {
     Optional<Architecture> known = Architecture.of(config);
     if (known.isEmpty()) {
       String reason =
@@ -105,12 +105,12 @@ public final class ShapeCheck {
       }
       List<Finding> findings = new ArrayList<>(List.of(fault.finding()));
       EmptyTensors.finding(EmptyTensors.guess(tensors, scope), tensors).ifPresent(findings::add);
-      return new Verdict(
+      return new ShapeResult(
           Coverage.NONE, findings, List.of("names and shapes (the config is unusable)"));
     }
   }
 
-  private static Verdict outline(
+  private static ShapeResult outline(
       List<Tensor> tensors, ModelConfig config, Scope scope, String reason) {
     OutlineCheck outline = new OutlineCheck(tensors, config, scope);
     List<String> checked = outline.checked();
@@ -123,21 +123,21 @@ public final class ShapeCheck {
             "Only " + String.join(" and ", checked) + " could be checked");
   }
 
-  private static Verdict partial(
+  private static ShapeResult partial(
       List<Finding> found, Coverage coverage, String reason, String extent) {
     List<Finding> findings = new ArrayList<>(found);
     findings.add(
         Finding.warning(
             Code.SHAPES_UNCHECKED, extent + " for this model: " + reason + ".", USE_REFERENCE));
     String what = coverage == Coverage.NONE ? "names and shapes" : "exact names and shapes";
-    return new Verdict(coverage, findings, List.of(what + " (" + reason + ")"));
+    return new ShapeResult(coverage, findings, List.of(what + " (" + reason + ")"));
   }
 
-  private static Verdict inFileNames(Unwrapped unwrapped, Verdict verdict) {
+  private static ShapeResult inFileNames(Unwrapped unwrapped, ShapeResult verdict) {
     List<Finding> findings = new ArrayList<>();
     for (Finding finding : verdict.findings()) {
       findings.add(unwrapped.inFileNames(finding));
     }
-    return new Verdict(verdict.coverage(), findings, verdict.unchecked());
+    return new ShapeResult(verdict.coverage(), findings, verdict.unchecked());
   }
 }

@@ -2,9 +2,9 @@ package dev.zdoctor.check.shape;
 
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Unwrapped;
-import dev.zdoctor.model.Shape;
-import dev.zdoctor.model.Source;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;

@@ -5,7 +5,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.io.NumberInput;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
-import dev.zdoctor.model.Words;
+import dev.zdoctor.finding.Words;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

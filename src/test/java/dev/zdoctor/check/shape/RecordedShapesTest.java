@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Recorded;
-import dev.zdoctor.model.Code;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Holds every family against what transformers built, sound and with one fault at a time. */
 class RecordedShapesTest {
-  private static final Verdict SOUND = new Verdict(Coverage.EXACT, List.of(), List.of());
+  private static final ShapeResult SOUND = new ShapeResult(Coverage.EXACT, List.of(), List.of());
   private static final Pattern IN_A_LAYER = Pattern.compile("\\.\\d+\\.");
 
   @TempDir Path folder;

@@ -8,12 +8,12 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Recorded;
-import dev.zdoctor.model.Coverage;
-import dev.zdoctor.model.DType;
-import dev.zdoctor.model.Finding;
-import dev.zdoctor.model.Recipe;
-import dev.zdoctor.model.Shape;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.finding.Coverage;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Recipe;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashSet;
@@ -67,7 +67,7 @@ class ShapeCheckTest {
       String model, String key, String value, String wanted, String words) throws IOException {
     Recorded recorded = Recorded.named(model);
     JsonNode parsed = new ObjectMapper().readTree(value);
-    Verdict verdict =
+    ShapeResult verdict =
         check(recorded.onDisk(), recorded.config(folder, json -> json.set(key, parsed)));
     assertThat(summary(verdict)).containsExactly(wanted);
     assertThat(verdict.findings().get(0).message()).contains(words);
@@ -117,7 +117,7 @@ class ShapeCheckTest {
   @Test
   void namesTheClassThatTheWeightsBelongTo() throws IOException {
     Recorded classifier = Recorded.named("llama-seqcls.v5");
-    Verdict verdict =
+    ShapeResult verdict =
         check(
             classifier.onDisk(),
             classifier.config(
@@ -128,7 +128,7 @@ class ShapeCheckTest {
 
   @Test
   void missesAnUntiedHeadWhenNoClassIsNamed() throws IOException {
-    Verdict verdict =
+    ShapeResult verdict =
         check(
             without(LLAMA.onDisk(), "lm_head"),
             LLAMA.config(folder, json -> json.remove("architectures")));
@@ -188,7 +188,7 @@ class ShapeCheckTest {
   void reportsNamesAsTheFilesHaveThem() throws IOException {
     List<Tensor> wrapped =
         renamed(with(LLAMA.onDisk(), tensor("v_head.weight", 1, 8)), "^", "module._orig_mod.");
-    Verdict verdict = check(wrapped, LLAMA.config(folder));
+    ShapeResult verdict = check(wrapped, LLAMA.config(folder));
     assertThat(summary(verdict)).containsExactly("WARNING unexpected-tensor");
     assertThat(verdict.findings().get(0).tensors())
         .containsExactly("module._orig_mod.v_head.weight");
@@ -196,7 +196,7 @@ class ShapeCheckTest {
 
   @Test
   void reportsAForeignPrefixOnce() throws IOException {
-    Verdict verdict = check(renamed(LLAMA.onDisk(), "^", "policy."), LLAMA.config(folder));
+    ShapeResult verdict = check(renamed(LLAMA.onDisk(), "^", "policy."), LLAMA.config(folder));
     assertThat(summary(verdict)).containsExactly("ERROR missing-tensor");
     assertThat(verdict.findings().get(0).message()).contains("policy.");
   }
@@ -205,7 +205,7 @@ class ShapeCheckTest {
   @ValueSource(longs = {0, 1})
   void reportsUngatheredTensorsOnce(long size) throws IOException {
     List<Tensor> hollow = LLAMA.onDisk().stream().map(one -> tensor(one.name(), size)).toList();
-    Verdict verdict = check(hollow, LLAMA.config(folder));
+    ShapeResult verdict = check(hollow, LLAMA.config(folder));
     assertThat(summary(verdict)).containsExactly("ERROR empty-tensor");
     assertThat(verdict.findings().get(0).tensors()).hasSameSizeAs(hollow);
     assertThat(summary(ShapeCheck.withoutConfig(hollow, Scope.EXPORT)))
@@ -223,7 +223,7 @@ class ShapeCheckTest {
             Shape.of(0),
             Tensor.Role.FROZEN,
             new Recipe.Placeholder());
-    Verdict verdict =
+    ShapeResult verdict =
         ShapeCheck.againstConfig(with(LLAMA.inMemory(), named), LLAMA.config(folder), Scope.SHARDS);
     assertThat(verdict.findings()).isEmpty();
     assertThat(verdict.coverage()).isEqualTo(Coverage.PARTIAL);
@@ -237,7 +237,7 @@ class ShapeCheckTest {
             json -> json.put("model_type", "novel"),
             json -> json.putObject("quantization_config").put("bits", 4));
     for (Consumer<ObjectNode> kind : kinds) {
-      Verdict verdict = check(packed, LLAMA.config(folder, kind));
+      ShapeResult verdict = check(packed, LLAMA.config(folder, kind));
       assertThat(summary(verdict)).containsExactly("WARNING shapes-unchecked");
       assertThat(verdict.coverage()).isEqualTo(Coverage.PARTIAL);
       assertThat(
@@ -260,7 +260,7 @@ class ShapeCheckTest {
             json -> json.putObject("auto_map").put("AutoModel", "mine.Model"),
             json -> json.putArray("architectures").add("MyLlama"));
     for (Consumer<ObjectNode> kind : kinds) {
-      Verdict verdict = check(without(LLAMA.onDisk(), "up_proj"), LLAMA.config(folder, kind));
+      ShapeResult verdict = check(without(LLAMA.onDisk(), "up_proj"), LLAMA.config(folder, kind));
       assertThat(summary(verdict))
           .containsExactly("WARNING missing-tensor", "WARNING shapes-unchecked");
       assertThat(verdict.coverage()).isEqualTo(Coverage.PARTIAL);
@@ -313,18 +313,19 @@ class ShapeCheckTest {
   void bridgesTheUsualNamingsWithNoFamily(String name) {
     Recorded model = Recorded.named(name);
     assertThat(ShapeCheck.againstReference(model.inMemory(), model.onDisk(), Scope.SHARDS))
-        .isEqualTo(new Verdict(Coverage.EXACT, List.of(), List.of()));
+        .isEqualTo(new ShapeResult(Coverage.EXACT, List.of(), List.of()));
   }
 
-  private static Verdict check(List<Tensor> tensors, ModelConfig config) {
+  private static ShapeResult check(List<Tensor> tensors, ModelConfig config) {
     return ShapeCheck.againstConfig(tensors, config, Scope.EXPORT);
   }
 
   private static void assertSound(List<Tensor> tensors, ModelConfig config) {
-    assertThat(check(tensors, config)).isEqualTo(new Verdict(Coverage.EXACT, List.of(), List.of()));
+    assertThat(check(tensors, config))
+        .isEqualTo(new ShapeResult(Coverage.EXACT, List.of(), List.of()));
   }
 
-  private static List<String> summary(Verdict verdict) {
+  private static List<String> summary(ShapeResult verdict) {
     return verdict.findings().stream()
         .map(finding -> finding.severity() + " " + finding.code().id())
         .toList();

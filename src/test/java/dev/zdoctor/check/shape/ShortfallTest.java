@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Recorded;
-import dev.zdoctor.model.Source;
-import dev.zdoctor.model.Tensor;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Recorded;
-import dev.zdoctor.model.Finding;
+import dev.zdoctor.finding.Finding;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,0 +1,2 @@
+/** Declares the tensors of each model type. */
+package dev.zdoctor.architecture.family;

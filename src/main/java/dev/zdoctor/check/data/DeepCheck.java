@@ -1,0 +1,181 @@
+package dev.zdoctor.check.data;
+
+import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Comparison;
+import dev.zdoctor.check.ExportCheck;
+import dev.zdoctor.check.Shadows;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.Source;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * Reads the data: checksums, NaN and infinity, dead matrices, and each copy of the weights against
+ * the others.
+ */
+public final class DeepCheck {
+  private final Subject subject;
+  private final Checkpoint checkpoint;
+  private final Streamer streamer;
+  private final Report.Builder report;
+  private final Map<Path, Comparison> withShards = new HashMap<>();
+
+  public DeepCheck(Subject subject, Streamer streamer, Report.Builder report) {
+    this.subject = subject;
+    this.checkpoint = subject.checkpoint();
+    this.streamer = streamer;
+    this.report = report;
+  }
+
+  /** Returns whether the shards have a copy. */
+  public Copy run() {
+    Optional<Source> shards = Optional.ofNullable(checkpoint.shards()).filter(Source::readable);
+    List<Source> loaded = Checks.loaded(checkpoint).stream().filter(Source::readable).toList();
+    List<Finding> ofShards = new ArrayList<>();
+    shards.ifPresent(
+        source -> {
+          ofShards.addAll(values(source));
+          ofShards.addAll(LiveCopyCheck.run(checkpoint, source, streamer));
+        });
+    boolean soundValues = shards.isPresent() && ofShards.stream().noneMatch(Finding::isError);
+    List<Finding> findings = new ArrayList<>();
+    loaded.forEach(export -> findings.addAll(ofExport(export, shards, soundValues)));
+    findings.addAll(ofHiddenExports());
+    List<Source> read =
+        Stream.concat(
+                checkpoint.sources().stream(),
+                loaded.stream().filter(source -> !checkpoint.sources().contains(source)))
+            .filter(Source::readable)
+            .toList();
+    // Values that come from altered bytes say nothing of their own.
+    if (Integrity.ofWhatWasRead(streamer, read).isEmpty()) {
+      report.addAll(findings).addAll(ofShards.stream().map(subject::weighShards).toList());
+    }
+    boolean soundBytes = true;
+    for (Finding finding : Integrity.ofEverything(streamer, read)) {
+      boolean inShards =
+          shards
+              .filter(source -> new HashSet<>(source.paths()).containsAll(finding.files()))
+              .isPresent();
+      report.add(inShards ? subject.weighShards(finding) : finding);
+      soundBytes = false;
+    }
+    return soundValues && soundBytes
+        ? copyOf(shards.orElseThrow())
+        : new CopyProof(subject).fromMetadata();
+  }
+
+  private List<Finding> ofExport(Source export, Optional<Source> shards, boolean curable) {
+    List<Finding> own = values(export);
+    List<Finding> findings =
+        new ArrayList<>(
+            own.stream()
+                .map(
+                    finding ->
+                        curable && finding.isError()
+                            ? finding.withFix(checkpoint.command("repair"))
+                            : finding)
+                .toList());
+    if (shards.isEmpty() && checkpoint.shards() != null) {
+      report.unchecked(
+          "the values in " + export.name() + " against the shards (they cannot be read)");
+    }
+    if (shards.isPresent() && own.stream().noneMatch(Finding::isError)) {
+      Comparison comparison = compare(shards.get(), export);
+      if (!comparison.differing().isEmpty()) {
+        findings.add(differsFromShards(checkpoint, shards.get(), export, comparison));
+      }
+      int unpaired = comparison.onlyRight().size() + comparison.reshaped().size();
+      if (unpaired > 0) {
+        report.unchecked(
+            "the values of "
+                + Words.count(unpaired, "tensor")
+                + " in "
+                + export.name()
+                + " against the shards (they have none of that name and shape)");
+      }
+    }
+    return findings;
+  }
+
+  private List<Finding> ofHiddenExports() {
+    List<Source> exports = checkpoint.exports();
+    return exports.stream()
+        .skip(1)
+        .filter(hidden -> hidden.readable() && exports.get(0).readable())
+        .filter(
+            hidden ->
+                !Comparison.ofValues(
+                        hidden.tensors(), exports.get(0).tensors(), subject.config(), streamer)
+                    .differing()
+                    .isEmpty())
+        .map(hidden -> Shadows.differing(exports.get(0), hidden))
+        .toList();
+  }
+
+  private Copy copyOf(Source shards) {
+    CopyProof proof = new CopyProof(subject);
+    Copy known = proof.fromMetadata();
+    Optional<String> obstacle = proof.obstacle(shards);
+    if (known == Copy.NONE || obstacle.isPresent()) {
+      obstacle
+          .filter(unused -> known != Copy.NONE)
+          .ifPresent(reason -> report.unchecked("that the shards have a copy (" + reason + ")"));
+      return known;
+    }
+    Optional<Path> home = proof.find(shards, streamer, export -> compare(shards, export));
+    home.ifPresent(folder -> report.fact("copy_in", folder.toString()));
+    boolean unpaired =
+        withShards.values().stream()
+            .anyMatch(
+                comparison ->
+                    comparison.differing().isEmpty() && !comparison.onlyRight().isEmpty());
+    return home.isPresent() ? Copy.PROVED : unpaired ? Copy.UNPROVEN : Copy.NONE;
+  }
+
+  private List<Finding> values(Source source) {
+    report.unchecked(Integrity.unchecked(source));
+    return Values.of(source, streamer);
+  }
+
+  private Comparison compare(Source shards, Source export) {
+    return withShards.computeIfAbsent(
+        export.location(),
+        unused -> {
+          Comparison comparison = Comparison.ofSources(subject, shards, export, streamer);
+          export.files().forEach(InputFile::requireUnchanged);
+          return comparison;
+        });
+  }
+
+  public static Finding differsFromShards(
+      Checkpoint checkpoint, Source shards, Source export, Comparison comparison) {
+    return ExportCheck.located(
+        Finding.error(
+                Code.VALUES_DIFFER,
+                export.name()
+                    + " differs from "
+                    + shards.name()
+                    + " in "
+                    + comparison.describeDiffering()
+                    + ".",
+                "If it is meant to differ, as a best or averaged model does, keep both. To rebuild"
+                    + " it from the shards:\n"
+                    + checkpoint.command("repair", "--force"))
+            .aboutTensors(comparison.worstFirst()),
+        export);
+  }
+}

@@ -1,0 +1,118 @@
+package dev.zdoctor.check.data;
+
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Invocation;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.Joined;
+import dev.zdoctor.tensor.Recipe;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Stored;
+import dev.zdoctor.tensor.Tensor;
+import dev.zdoctor.tensor.Training;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * Holds the weights against the other copies that their checkpoint has: the 16-bit one that the
+ * model computed with, and those of other tensor-parallel ranks. This exposes a misplaced or mixed
+ * file even where every counter and checksum agrees.
+ */
+public final class LiveCopyCheck {
+  private LiveCopyCheck() {}
+
+  /** Nothing may be written from the shards if there is a finding, whatever its code's kind. */
+  public static List<Finding> run(Checkpoint checkpoint, Source shards, Streamer streamer) {
+    Training training = shards.training();
+    if (training == null) {
+      return List.of();
+    }
+    List<Streamer.Pair> stale = differing(shards, training.liveCopies(), streamer);
+    List<Streamer.Pair> diverged =
+        stale.isEmpty() ? differing(shards, training.replicas(), streamer) : List.of();
+    if (stale.isEmpty() && diverged.isEmpty()) {
+      return List.of();
+    }
+    // A flipped bit also makes copies differ, and its checksum says which of them is wrong.
+    List<Finding> damage = Integrity.ofWhatWasRead(streamer, List.of(shards));
+    if (!damage.isEmpty()) {
+      return damage;
+    }
+    Invocation typed = checkpoint.selection().invocation();
+    String command = typed.command().equals("repair") ? "repair" : "consolidate";
+    return List.of(
+        stale.isEmpty()
+            ? finding(
+                diverged,
+                "The tensor-parallel ranks of " + shards.name() + " should agree, but differ in ",
+                "No one copy is the model's. If the files are from different saves, restore one"
+                    + " save's. Otherwise keep the shards, and load them with DeepSpeed.")
+            : finding(
+                stale,
+                "The optimizer's masters in "
+                    + shards.name()
+                    + " do not round to the weights that the model computed with, in ",
+                "If the files are from different saves, restore one save's. If training changed"
+                    + " weights outside the optimizer, choose a copy:\n"
+                    + checkpoint.command(command, "--weights", "module")
+                    + "\n"
+                    + checkpoint.command(command, "--weights", "masters")));
+  }
+
+  private static List<Streamer.Pair> differing(
+      Source shards, List<Tensor> copies, Streamer streamer) {
+    Map<String, Tensor> weights = new HashMap<>();
+    shards.tensors().forEach(tensor -> weights.put(tensor.name(), tensor));
+    List<Streamer.Pair> pairs =
+        copies.stream()
+            .flatMap(
+                copy ->
+                    Stream.ofNullable(weights.get(copy.name()))
+                        .map(weight -> new Streamer.Pair(weight, copy)))
+            .toList();
+    return streamer.differing(pairs);
+  }
+
+  private static Finding finding(List<Streamer.Pair> pairs, String opening, String fix) {
+    List<String> names = pairs.stream().map(pair -> pair.left().name()).distinct().toList();
+    List<Path> files =
+        Stream.concat(
+                pairs.stream().map(Streamer.Pair::left), pairs.stream().map(Streamer.Pair::right))
+            .flatMap(LiveCopyCheck::files)
+            .distinct()
+            .toList();
+    return Finding.error(
+            Code.VALUES_DIFFER,
+            opening
+                + Words.count(names.size(), "tensor")
+                + ": "
+                + Words.examples(names)
+                + ". The copies are in "
+                + Words.names(files)
+                + ".",
+            fix)
+        .inFiles(files)
+        .aboutTensors(names);
+  }
+
+  private static Stream<Path> files(Tensor tensor) {
+    Recipe recipe = tensor.recipe();
+    if (recipe instanceof Stored stored) {
+      return Stream.of(stored.storage().file());
+    }
+    if (recipe instanceof Recipe.Sliced sliced) {
+      return files(sliced.whole());
+    }
+    if (recipe instanceof Recipe.Partitioned partitioned) {
+      return partitioned.partitions().stream().flatMap(LiveCopyCheck::files);
+    }
+    return recipe instanceof Joined joined
+        ? joined.parts().stream().flatMap(LiveCopyCheck::files)
+        : Stream.empty();
+  }
+}

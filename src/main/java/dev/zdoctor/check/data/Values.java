@@ -1,0 +1,162 @@
+package dev.zdoctor.check.data;
+
+import dev.zdoctor.engine.Scan;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.OutputTensor;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Turns the scans of tensors into findings. */
+public final class Values {
+  private static final Pattern MASK =
+      Pattern.compile("(?i).*(mask|causal|min_val|max_val|attn\\.bias|attention\\.bias).*");
+
+  private static final Pattern LORA_STARTS_AT_ZERO =
+      Pattern.compile("\\.lora_(B|embedding_A)(\\.|$)");
+
+  private Values() {}
+
+  /** Scans a source. */
+  public static List<Finding> of(Source source, Streamer streamer) {
+    List<Tensor> tensors =
+        source.tensors().stream()
+            .filter(tensor -> !tensor.isAlias() && !tensor.isPlaceholder())
+            .toList();
+    return judge(tensors, streamer.scan(tensors), source.location());
+  }
+
+  /** The scans are by the tensors' names. */
+  public static List<Finding> judge(List<Tensor> tensors, Map<String, Scan> scans, Path location) {
+    List<Tensor> scanned =
+        tensors.stream().filter(tensor -> scans.containsKey(tensor.name())).toList();
+    Function<Tensor, Scan> scan = tensor -> scans.getOrDefault(tensor.name(), Scan.EMPTY);
+    return Stream.of(nonFinite(scanned, scan, location), allZero(scanned, scan, location))
+        .flatMap(Optional::stream)
+        .map(finding -> finding.inFile(location))
+        .toList();
+  }
+
+  /** A finding if a cast turned a finite value into infinity. */
+  public static Optional<Finding> overflow(List<OutputTensor> outputs, Map<String, Scan> scans) {
+    List<OutputTensor> lost =
+        outputs.stream()
+            .filter(
+                output -> scans.getOrDefault(output.name(), Scan.EMPTY).overflows(output.dtype()))
+            .toList();
+    List<String> names = lost.stream().map(OutputTensor::name).toList();
+    return lost.stream()
+        .findFirst()
+        .map(
+            first ->
+                Finding.error(
+                        Code.OVERFLOW,
+                        Words.count(names.size(), "tensor", "has", "have")
+                            + " values that "
+                            + first.dtype().label()
+                            + " would turn into infinity, such as "
+                            + (float) scans.getOrDefault(first.name(), Scan.EMPTY).largest()
+                            + ": "
+                            + Words.examples(names)
+                            + ".",
+                        first.dtype() == DType.F16
+                            ? "Use --dtype bf16 or --dtype fp32."
+                            : "Use a wider --dtype.")
+                    .aboutTensors(names));
+  }
+
+  private static Optional<Finding> nonFinite(
+      List<Tensor> tensors, Function<Tensor, Scan> scan, Path location) {
+    List<Tensor> bad =
+        tensors.stream()
+            .filter(
+                tensor ->
+                    scan.apply(tensor).notANumber() > 0
+                        || (scan.apply(tensor).infinite() > 0 && !mayBeMask(tensor)))
+            .toList();
+    if (bad.isEmpty()) {
+      return Optional.empty();
+    }
+    Scan total = bad.stream().map(scan).reduce(Scan.EMPTY, Scan::plus);
+    List<String> names = bad.stream().map(Tensor::name).toList();
+    return Optional.of(
+        Finding.error(
+                Code.NON_FINITE,
+                Words.name(location)
+                    + " has "
+                    + Words.number(total.notANumber())
+                    + " NaN and "
+                    + Words.count(total.infinite(), "infinite value")
+                    + " in "
+                    + Words.count(bad.size(), "tensor")
+                    + ": "
+                    + Words.examples(names)
+                    + ".",
+                "Training probably diverged. Use a checkpoint from before the loss went wrong.")
+            .aboutTensors(names));
+  }
+
+  private static Optional<Finding> allZero(
+      List<Tensor> tensors, Function<Tensor, Scan> scan, Path location) {
+    List<Tensor> matrices =
+        tensors.stream()
+            .filter(
+                tensor ->
+                    tensor.shape().rank() > 1
+                        && tensor.role() != Tensor.Role.BUFFER
+                        && !mayBeMask(tensor))
+            .toList();
+    List<String> zero =
+        matrices.stream().filter(tensor -> scan.apply(tensor).allZero()).map(Tensor::name).toList();
+    if (zero.isEmpty()) {
+      return Optional.empty();
+    }
+    List<String> startAtZero =
+        matrices.stream().map(Tensor::name).filter(LORA_STARTS_AT_ZERO.asPredicate()).toList();
+    if (!startAtZero.isEmpty() && new HashSet<>(zero).containsAll(startAtZero)) {
+      return Optional.of(
+          Finding.error(
+                  Code.ALL_ZERO,
+                  "Every lora_B in "
+                      + Words.name(location)
+                      + " is zero, as before the first step, so the LoRA layers change nothing.",
+                  "Use a later checkpoint. If they are all like this, the adapter got no"
+                      + " gradients.")
+              .aboutTensors(zero));
+    }
+    Finding finding =
+        zero.size() == matrices.size()
+            ? Finding.error(
+                Code.ALL_ZERO,
+                "Every matrix in " + Words.name(location) + " is all zeros, so the model is dead.",
+                "Rebuild the weights from the shards, or use another checkpoint.")
+            : Finding.warning(
+                Code.ALL_ZERO,
+                Words.name(location)
+                    + " has "
+                    + Words.count(zero.size(), "tensor")
+                    + " with nothing but zeros: "
+                    + Words.examples(zero)
+                    + ".",
+                "That is normal only for weights that start at zero and were not trained.");
+    return Optional.of(finding.aboutTensors(zero));
+  }
+
+  private static boolean mayBeMask(Tensor tensor) {
+    return tensor.role() == Tensor.Role.BUFFER
+        || (tensor.role() == Tensor.Role.UNKNOWN
+            && !tensor.name().endsWith(".weight")
+            && MASK.matcher(tensor.name()).matches());
+  }
+}

@@ -1,0 +1,2 @@
+/** Judges a checkpoint from its values and checksums. */
+package dev.zdoctor.check.data;

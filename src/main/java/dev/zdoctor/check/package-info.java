@@ -1,0 +1,2 @@
+/** Judges a checkpoint from its metadata. */
+package dev.zdoctor.check;

@@ -1,0 +1,144 @@
+package dev.zdoctor.checkpoint;
+
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.lora.AdapterConfig;
+import dev.zdoctor.lora.PeftModel;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Source;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds PEFT's part in a checkpoint: whether the shards hold adapters, and where their configs are.
+ */
+public final class AdapterFiles {
+  private AdapterFiles() {}
+
+  /**
+   * A model that merely has LoRA layers of its own has a config.json, and neither PEFT's prefix nor
+   * its config.
+   */
+  public static boolean isIn(Checkpoint checkpoint, Source shards) {
+    boolean configured = configFile(checkpoint, PeftModel.DEFAULT_ADAPTER).isPresent();
+    boolean prefixed = PeftModel.hasPrefix(shards.tensors());
+    return PeftModel.hasLora(shards.tensors())
+        ? configured || prefixed || checkpoint.configFile().isEmpty()
+        : configured
+            && (prefixed
+                || shards.tensors().stream()
+                    .anyMatch(tensor -> tensor.name().contains("prompt_encoder.")));
+  }
+
+  /**
+   * An adapter file beside the shards, even an empty one, shows which frozen tensors PEFT chose to
+   * save, such as a resized embedding.
+   */
+  public static PeftModel model(Checkpoint checkpoint, Source shards, @Nullable Source base) {
+    Set<String> chosen =
+        checkpoint.adapters().stream()
+            .flatMap(adapter -> adapter.tensors().stream())
+            .map(tensor -> PeftModel.baseName(tensor.name()))
+            .collect(Collectors.toSet());
+    Map<String, Shape> baseShapes = new HashMap<>();
+    Stream.ofNullable(base)
+        .flatMap(source -> source.tensors().stream())
+        .forEach(tensor -> baseShapes.put(tensor.name(), tensor.shape()));
+    return PeftModel.of(
+        shards.tensors(),
+        frozen ->
+            chosen.contains(frozen.name())
+                || !baseShapes.getOrDefault(frozen.name(), frozen.shape()).equals(frozen.shape()));
+  }
+
+  /** Where PEFT keeps a file of this adapter, relative to its folder. */
+  public static String place(String adapter, String file) {
+    if (!adapter.matches("\\w[\\w -]*")) {
+      throw new Fault(
+          Code.UNSUPPORTED_LAYOUT,
+          "The adapter's name, " + adapter + ", cannot be a folder's.",
+          "Write the tensors as they are with --keep-names.");
+    }
+    return adapter.equals(PeftModel.DEFAULT_ADAPTER) ? file : adapter + "/" + file;
+  }
+
+  /** The files that could load as this adapter, the one that PEFT picks first. */
+  public static List<Source> files(Checkpoint checkpoint, String adapter) {
+    return place(adapter, "").isEmpty() ? checkpoint.adapters() : checkpoint.adaptersIn(adapter);
+  }
+
+  /** As {@link #files}, for each of the folder's adapters that has any. */
+  public static List<List<Source>> allFiles(Checkpoint checkpoint) {
+    Stream<String> named =
+        Stream.ofNullable(checkpoint.shards())
+            .filter(shards -> PeftModel.hasLora(shards.tensors()))
+            .flatMap(shards -> model(checkpoint, shards, null).adapters().keySet().stream());
+    return Stream.of(
+            Stream.of(PeftModel.DEFAULT_ADAPTER),
+            named,
+            checkpoint.namedAdapters().keySet().stream())
+        .flatMap(Function.identity())
+        .distinct()
+        .map(name -> files(checkpoint, name))
+        .filter(rivals -> !rivals.isEmpty())
+        .toList();
+  }
+
+  public static String nameOf(Checkpoint checkpoint, Source file) {
+    Path home = Disk.parent(file.location());
+    return checkpoint.adapters().contains(file) || Disk.same(home, checkpoint.folder())
+        ? PeftModel.DEFAULT_ADAPTER
+        : Disk.trueName(home);
+  }
+
+  public static Optional<Path> configFile(Checkpoint checkpoint, String adapter) {
+    Optional<Path> named = Optional.ofNullable(checkpoint.selection().adapterConfig());
+    Optional<Path> own = checkpoint.find(place(adapter, ModelFiles.ADAPTER_CONFIG));
+    boolean isMeant =
+        adapter.equals(PeftModel.DEFAULT_ADAPTER)
+            || checkpoint
+                .selection()
+                .invocation()
+                .options()
+                .getOrDefault("--adapter", List.of())
+                .contains(adapter)
+            || (named.isPresent()
+                && Stream.concat(
+                            Stream.of(checkpoint.folder()), Disk.list(checkpoint.folder()).stream())
+                        .filter(home -> Disk.exists(home.resolve(ModelFiles.ADAPTER_CONFIG)))
+                        .count()
+                    <= 1);
+    return isMeant ? named.or(() -> own) : own.or(() -> named);
+  }
+
+  /** Throws a fault if there is none, or if it cannot be read. */
+  public static AdapterConfig config(Checkpoint checkpoint, String adapter) {
+    return AdapterConfig.read(
+        configFile(checkpoint, adapter)
+            .orElseThrow(
+                () ->
+                    Fault.about(
+                        Code.BAD_CONFIG,
+                        checkpoint.folder().resolve(place(adapter, ModelFiles.ADAPTER_CONFIG)),
+                        "is missing. PEFT needs it to load the adapter, and no tensor records"
+                            + " lora_alpha",
+                        "Write it from the LoraConfig that training used, with"
+                            + " config.save_pretrained(FOLDER), or name it with --config"
+                            + " FOLDER/adapter_config.json.")));
+  }
+
+  /** Whether the source is an adapter file, or shards that hold adapters. */
+  public static boolean holdsAdapter(Checkpoint checkpoint, Source source) {
+    return source.kind() == Source.Kind.ADAPTER
+        || (source.kind() == Source.Kind.SHARDS && isIn(checkpoint, source));
+  }
+}

@@ -1,0 +1,235 @@
+package dev.zdoctor.checkpoint;
+
+import dev.zdoctor.deepspeed.Tag;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Shell;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.staging.Leftovers;
+import dev.zdoctor.tensor.Source;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The sources of weights in one folder.
+ *
+ * @param path what a suggested command names to mean this checkpoint
+ * @param folder where its config and tokenizer are
+ * @param exports the one that a loader picks first
+ * @param adapters the one that PEFT picks first
+ * @param namedAdapters those in subfolders, where there are no shards to name them
+ */
+public record Checkpoint(
+    Path path,
+    Path folder,
+    Selection selection,
+    @Nullable Source shards,
+    List<Source> exports,
+    List<Source> adapters,
+    Map<String, List<Source>> namedAdapters) {
+
+  Checkpoint(
+      Path path,
+      Path folder,
+      Selection selection,
+      @Nullable Source shards,
+      List<Source> exports,
+      List<Source> adapters) {
+    this(path, folder, selection, shards, exports, adapters, Map.of());
+  }
+
+  /** Reads the metadata at whatever a user points at. The result may have no sources. */
+  public static Checkpoint at(Path path, Selection selection) {
+    return PathReader.at(path, selection);
+  }
+
+  /** Whether the folder shows any sign of DeepSpeed's shards, without reading them. */
+  public static boolean hasShards(Path folder) {
+    return Tags.pointer(folder).isPresent() || hasRankFiles(folder);
+  }
+
+  /**
+   * Whether any save is in the folder, whole or not. An empty tag folder may be one that has just
+   * begun.
+   */
+  public static boolean hasRankFiles(Path folder) {
+    return isTag(folder)
+        || !Tags.all(folder).isEmpty()
+        || Disk.list(folder).stream()
+            .anyMatch(
+                entry -> Words.name(entry).startsWith("global_step") && Files.isDirectory(entry));
+  }
+
+  /** The folders of rank files in a folder. */
+  public static List<Path> tagsIn(Path folder) {
+    return Tags.all(folder);
+  }
+
+  /**
+   * Whether deleting some folder of rank files would take the path with it, or a link that it
+   * needs.
+   */
+  public static boolean dependsOnShards(Path path) {
+    return Links.passedOnTheWayTo(path).stream()
+        .anyMatch(folder -> Files.isReadable(folder) && isTag(folder));
+  }
+
+  /** The subfolders that hold rank files or, since they cannot be listed, may. */
+  public static List<Path> savesIn(Path folder) {
+    List<Path> saves = new ArrayList<>();
+    for (Path entry : Disk.list(folder)) {
+      if (Words.name(entry).startsWith("global_step")
+          ? !Files.isRegularFile(entry)
+          : Files.isDirectory(entry) && (!Files.isReadable(entry) || isTag(entry))) {
+        saves.add(entry);
+      } else if (!Run.isCheckpoint(entry)) {
+        // A tag may have a slash in it.
+        Disk.list(entry).stream()
+            .filter(inner -> Files.isReadable(inner) && isTag(inner))
+            .forEach(saves::add);
+      }
+    }
+    return saves;
+  }
+
+  public static boolean isRankFile(Path file) {
+    return Tag.isStateFile(file);
+  }
+
+  public static boolean isTag(Path folder) {
+    return Tag.isTagFolder(folder);
+  }
+
+  /** With the folder's exports even if they belong to another tag than the selected one. */
+  public Checkpoint withExportsOf(Path home) {
+    List<Source> models = Exports.models(home);
+    List<Source> own = Exports.adapters(home);
+    boolean ofAdapters =
+        (shards == null || !shards.readable()) && (models.isEmpty() || !own.isEmpty());
+    return new Checkpoint(
+        path,
+        home,
+        selection,
+        shards,
+        models,
+        own,
+        ofAdapters ? Exports.namedAdapters(home) : Map.of());
+  }
+
+  /** The Trainer's rotation deletes checkpoint-N folders, so the output goes beside one. */
+  public Path standardOutput() {
+    return standardOutputOf(folder);
+  }
+
+  public static Path standardOutputOf(Path folder) {
+    Path real = Files.isSymbolicLink(folder) ? Disk.real(folder) : folder;
+    return Run.number(real)
+        .map(number -> Disk.parent(real).resolve("consolidated-" + number))
+        .orElse(folder.resolve("consolidated"));
+  }
+
+  public List<Source> sources() {
+    return Stream.of(
+            Stream.ofNullable(shards),
+            adapters.stream(),
+            exports.stream(),
+            namedAdapters.values().stream().flatMap(List::stream))
+        .flatMap(Function.identity())
+        .toList();
+  }
+
+  /** What {@code from_pretrained} loads as the model. */
+  public Optional<Source> export() {
+    return exports.stream().findFirst();
+  }
+
+  /** The files of an adapter that PEFT saved in a subfolder of its name. */
+  public List<Source> adaptersIn(String name) {
+    return namedAdapters.containsKey(name)
+        ? namedAdapters.get(name)
+        : Exports.adapters(folder.resolve(name));
+  }
+
+  public Optional<Source> adapter() {
+    return adapters.stream().findFirst();
+  }
+
+  /** The source with the most precise weights. Throws a fault if there is none. */
+  public Source main() {
+    return sources().stream()
+        .findFirst()
+        .orElseThrow(
+            () -> {
+              if (Leftovers.hasUnfinishedSwap(path)) {
+                return new Fault(
+                    Finding.error(
+                            Code.SAVE_IN_PROGRESS,
+                            "zdoctor was stopped while it renamed the files in " + path + ".",
+                            Shell.zdoctor("repair", path))
+                        .inFile(path));
+              }
+              List<Path> others =
+                  Disk.list(path).stream()
+                      .filter(entry -> !Words.name(entry).startsWith("."))
+                      .filter(
+                          entry ->
+                              Files.isDirectory(entry)
+                                  ? holdsWeights(entry)
+                                  : ModelFiles.mayHoldWeights(entry)
+                                      && !CompanionFiles.isTrainingState(entry))
+                      .toList();
+              return new Fault(
+                  Finding.error(
+                          Code.NOT_A_CHECKPOINT,
+                          path
+                              + " holds no DeepSpeed shards, and no weights under a name that"
+                              + " loaders look for.",
+                          others.isEmpty()
+                              ? "Name the folder that has latest, global_step* or model.safetensors"
+                                  + " in it."
+                              : "Perhaps you meant:\n" + selection.again(others.get(0)))
+                      .inFile(path));
+            });
+  }
+
+  /** Where files that belong to the model are looked for, nearest first. */
+  public List<Path> homes() {
+    List<Path> homes = new ArrayList<>(List.of(folder));
+    if (shards != null && Files.isDirectory(shards.location())) {
+      homes.add(shards.location());
+    }
+    if (shards != null && Run.isCheckpoint(folder)) {
+      homes.add(Disk.parent(folder));
+    }
+    return homes;
+  }
+
+  public Optional<Path> configFile() {
+    return Optional.ofNullable(selection.config()).or(() -> find(ModelFiles.CONFIG));
+  }
+
+  public Optional<Path> find(String name) {
+    return homes().stream().map(home -> home.resolve(name)).filter(Disk::exists).findFirst();
+  }
+
+  /** A command on this checkpoint, with the options that selected it. */
+  public String command(String name, Object... more) {
+    return selection.command(name, path, more);
+  }
+
+  private static boolean holdsWeights(Path folder) {
+    return Files.isReadable(folder)
+        && (Tags.pointer(folder).isPresent()
+            || !ModelFiles.weightsIn(folder).isEmpty()
+            || !Run.in(folder).checkpoints().isEmpty());
+  }
+}

@@ -1,0 +1,193 @@
+package dev.zdoctor.checkpoint;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.zdoctor.deepspeed.Layouts;
+import dev.zdoctor.deepspeed.Tag;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Shell;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.LfsPointer;
+import dev.zdoctor.tensor.Source;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Decides which of a folder's saves is meant, and reads it. */
+final class Tags {
+  private static final List<String> POINTERS = List.of("latest", "latest_universal");
+  private static final Pattern ENGINE_TAG = Pattern.compile("pytorch_model(_\\d+)?");
+  private static final Pattern STEP = Pattern.compile("global_step(\\d{1,18})(_universal)?");
+  private static final int MAX_POINTER_BYTES = 4096;
+
+  private Tags() {}
+
+  /** Empty if the folder shows no sign of DeepSpeed's shards. */
+  static Optional<Source> read(Path folder, Selection selection) {
+    try {
+      return choose(folder, selection).map(tag -> readTag(tag, selection));
+    } catch (Fault fault) {
+      return Optional.of(
+          Source.unreadable(
+              Source.Kind.SHARDS, folder.resolve(POINTERS.get(0)), List.of(fault.finding())));
+    }
+  }
+
+  static Source readTag(Path tag, Selection selection) {
+    List<Path> folders = new ArrayList<>(List.of(tag));
+    for (Path other : selection.shardFolders()) {
+      Path sameTag = other.resolve(Disk.trueName(tag));
+      Path inRun = other.resolve(Disk.trueName(Disk.parent(tag))).resolve(Disk.trueName(tag));
+      Path found =
+          Stream.of(sameTag, inRun, other)
+              .filter(Files::isDirectory)
+              .findFirst()
+              .orElseThrow(
+                  () ->
+                      new Fault(
+                          Code.NOT_A_CHECKPOINT,
+                          "--shards " + other + " is not a folder.",
+                          "Name a folder that holds rank files."));
+      if (folders.stream().noneMatch(known -> Disk.same(known, found))) {
+        folders.add(found);
+      }
+    }
+    return Layouts.read(Tag.of(folders), selection.weights(), otherEngines(tag));
+  }
+
+  /** accelerate saves each engine under a tag of its own, and latest names only the last. */
+  private static List<Finding> otherEngines(Path tag) {
+    if (!ENGINE_TAG.matcher(Disk.trueName(tag)).matches()) {
+      return List.of();
+    }
+    Path folder = Disk.parent(tag);
+    List<Path> others =
+        all(folder).stream()
+            .filter(
+                other -> ENGINE_TAG.matcher(Words.name(other)).matches() && !Disk.same(other, tag))
+            .toList();
+    return others.isEmpty()
+        ? List.of()
+        : List.of(
+            Finding.warning(
+                    Code.STATE_NOT_COPIED,
+                    "This is only the engine in "
+                        + Disk.trueName(tag)
+                        + ". accelerate saved "
+                        + Words.count(others.size(), "other model")
+                        + " beside it: "
+                        + Words.names(others)
+                        + ".",
+                    "Before you delete the folder, take each model that you need:\n"
+                        + Shell.zdoctor("check", folder, "--tag=" + Words.name(others.get(0))))
+                .inFiles(others));
+  }
+
+  /**
+   * Whether an export beside the tag can be from the same moment: the folder has no other tag that
+   * is current.
+   */
+  static boolean isCurrent(Path folder, Path tag) {
+    try {
+      return choose(folder, Selection.DEFAULT).map(current -> Disk.same(current, tag)).orElse(true);
+    } catch (Fault undecided) {
+      return false;
+    }
+  }
+
+  static Optional<Path> pointer(Path folder) {
+    return POINTERS.stream().map(folder::resolve).filter(Files::isRegularFile).findFirst();
+  }
+
+  /** In the order of their numbers. */
+  static List<Path> all(Path folder) {
+    return Disk.list(folder).stream()
+        .filter(Files::isReadable)
+        .filter(entry -> !Run.isCheckpoint(entry) && Tag.isTagFolder(entry))
+        .sorted(Comparator.comparingInt(tag -> Words.name(tag).length()))
+        .toList();
+  }
+
+  private static Optional<Path> choose(Path folder, Selection selection) {
+    if (selection.tag() != null) {
+      return Optional.of(existing(folder, selection.tag(), "--tag", selection));
+    }
+    Optional<Path> pointer = pointer(folder);
+    if (pointer.isPresent()) {
+      return Optional.of(
+          existing(folder, named(pointer.get()), Words.name(pointer.get()), selection));
+    }
+    List<Path> tags = all(folder);
+    if (tags.size() > 1) {
+      throw undecided(folder, "There is no latest file to say which save is meant.", selection);
+    }
+    return tags.stream().findFirst();
+  }
+
+  /** The step of the save that a folder means, as far as the name of its tag tells. */
+  static Optional<Long> step(Path folder) {
+    try {
+      return choose(folder, Selection.DEFAULT)
+          .map(tag -> STEP.matcher(Words.name(tag)))
+          .filter(Matcher::matches)
+          .map(name -> Long.valueOf(name.group(1)));
+    } catch (Fault undecided) {
+      return Optional.empty();
+    }
+  }
+
+  private static String named(Path pointer) {
+    Optional<Fault> notFetched = LfsPointer.in(pointer, Code.MISSING_TAG);
+    if (notFetched.isPresent()) {
+      throw notFetched.get();
+    }
+    try (InputStream stream = Files.newInputStream(pointer)) {
+      return new String(stream.readNBytes(MAX_POINTER_BYTES), UTF_8).replace("\ufeff", "").strip();
+    } catch (IOException e) {
+      throw Fault.io(pointer, e);
+    }
+  }
+
+  private static Path existing(Path folder, String name, String namedBy, Selection selection) {
+    return Inside.resolve(folder, name)
+        .filter(Files::isDirectory)
+        .orElseThrow(
+            () ->
+                undecided(
+                    folder,
+                    name.isEmpty()
+                        ? namedBy + " is empty."
+                        : name.indexOf('\0') >= 0
+                            ? namedBy + " is not UTF-8 text."
+                            : namedBy + " names " + name + ", but there is no such folder.",
+                    selection));
+  }
+
+  private static Fault undecided(Path folder, String problem, Selection selection) {
+    List<Path> tags = all(folder);
+    Finding finding =
+        tags.isEmpty()
+            ? Finding.error(
+                Code.MISSING_TAG,
+                problem + " No other save is here.",
+                "Restore the folder of rank files. If you deleted it on purpose, delete latest"
+                    + " too.")
+            : Finding.error(
+                Code.MISSING_TAG,
+                problem + " Here: " + Words.names(tags) + ".",
+                "Name the save that you want:\n"
+                    + selection.again(folder, "--tag=" + Words.name(tags.get(tags.size() - 1))));
+    return new Fault(finding.inFile(pointer(folder).orElse(folder.resolve(POINTERS.get(0)))));
+  }
+}

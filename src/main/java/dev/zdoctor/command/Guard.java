@@ -1,0 +1,56 @@
+package dev.zdoctor.command;
+
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.function.Consumer;
+
+/** Turns whatever ends a piece of work into a finding, so that every path gets its report. */
+public final class Guard {
+  private Guard() {}
+
+  public static Report report(Path path, Consumer<Report.Builder> work) {
+    Report.Builder report = Report.on(path);
+    try {
+      work.accept(report);
+    } catch (RuntimeException | VirtualMachineError | LinkageError e) {
+      report.add(finding(e, path));
+    }
+    return report.build();
+  }
+
+  public static Finding finding(Throwable failure, Path path) {
+    if (failure instanceof Fault fault) {
+      return fault.finding();
+    }
+    if (failure.getCause() instanceof IOException cause) {
+      return Fault.io(path, cause).finding();
+    }
+    if (failure instanceof OutOfMemoryError) {
+      return Finding.error(
+              Code.LIMIT_EXCEEDED,
+              "The metadata of "
+                  + path
+                  + " does not fit in Java's "
+                  + Words.bytes(Runtime.getRuntime().maxMemory())
+                  + " of memory.",
+              "Give it more, as in ZDOCTOR_JAVA_OPTS=-Xmx8g, or run on a larger machine.")
+          .inFile(path);
+    }
+    String place =
+        Arrays.stream(failure.getStackTrace())
+            .filter(frame -> frame.getClassName().startsWith("dev.zdoctor"))
+            .findFirst()
+            .map(frame -> " in " + frame.getFileName() + ":" + frame.getLineNumber())
+            .orElse("");
+    return Finding.error(
+        Code.INTERNAL_ERROR,
+        "zdoctor has a bug: " + failure + place + ".",
+        "Keep the checkpoint, and report this message to zdoctor's maintainers.");
+  }
+}

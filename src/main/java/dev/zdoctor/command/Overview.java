@@ -1,0 +1,44 @@
+package dev.zdoctor.command;
+
+import dev.zdoctor.checkpoint.AdapterFiles;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Training;
+import java.util.List;
+
+/** One line about each source of a checkpoint. */
+public final class Overview {
+  private Overview() {}
+
+  public static Block of(Checkpoint checkpoint) {
+    return new Block.Table(
+        List.of(),
+        checkpoint.sources().stream()
+            .map(
+                source ->
+                    List.of(
+                        source.kind().id(),
+                        source.kind() == Source.Kind.ADAPTER
+                            ? AdapterFiles.place(
+                                AdapterFiles.nameOf(checkpoint, source), source.name())
+                            : source.name(),
+                        describe(source)))
+            .toList());
+  }
+
+  public static String describe(Source source) {
+    if (!source.readable()) {
+      return "cannot be read";
+    }
+    Training training = source.training();
+    String contents = Words.count(source.parameters(), "parameter");
+    return training == null
+        ? Words.count(source.tensors().size(), "tensor")
+            + ", "
+            + contents
+            + source.mainDtype().map(dtype -> ", " + dtype.label()).orElse("")
+        : training.layout() + ", " + Words.count(training.worldSize(), "rank") + ", " + contents;
+  }
+}

@@ -1,0 +1,86 @@
+package dev.zdoctor.command.check;
+
+import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.CompanionCheck;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.data.Copy;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.WeightCopy;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/**
+ * What a checkpoint is good for, and what deleting its shards would cost. Whatever is not known has
+ * the answer that is safe to act on.
+ */
+record CheckpointStatus(boolean intact, boolean resumable, boolean loadable, Copy copy) {
+  static final CheckpointStatus UNKNOWN = new CheckpointStatus(false, false, false, Copy.UNPROVEN);
+
+  static CheckpointStatus of(Subject subject, Report findings, Copy copy) {
+    Checkpoint checkpoint = subject.checkpoint();
+    Set<Path> faulty =
+        findings.findings().stream()
+            .filter(Finding::isError)
+            .flatMap(finding -> finding.files().stream())
+            .collect(Collectors.toSet());
+    Predicate<Source> unblemished =
+        source ->
+            source.readable()
+                && !faulty.contains(source.location())
+                && Collections.disjoint(faulty, source.paths());
+    Source shards = checkpoint.shards();
+    List<Source> loaded = Checks.loaded(checkpoint);
+    boolean loadable =
+        !loaded.isEmpty()
+            && loaded.stream()
+                .allMatch(
+                    source -> unblemished.test(source) && Checks.judge(subject, source).sound())
+            && checkpoint.configFile().filter(faulty::contains).isEmpty()
+            && CompanionCheck.marked(checkpoint).isEmpty();
+    boolean resumable =
+        shards != null
+            && unblemished.test(shards)
+            && checkpoint.selection().weights() != WeightCopy.MODULE
+            && holdsOptimizerState(shards);
+    return new CheckpointStatus(findings.ok(), resumable, loadable, copy);
+  }
+
+  /**
+   * Without ZeRO, the optimizer's state is in the model file. ZeRO-3 needs each rank's model file
+   * too.
+   */
+  private static boolean holdsOptimizerState(Source shards) {
+    ToLongFunction<String> files =
+        name ->
+            shards.paths().stream()
+                .map(Words::name)
+                .filter(Pattern.compile(name + "\\.pt.*").asMatchPredicate())
+                .count();
+    long partitioned = files.applyAsLong("zero_pp_rank_.*model_states");
+    long optimizers = files.applyAsLong(".*optim_states");
+    return files.applyAsLong("fp32") > 0
+        || (optimizers > 0
+            ? partitioned == 0 || partitioned == optimizers
+            : shards.training() != null && shards.training().stage() == 0);
+  }
+
+  static void addTo(Report.Builder report, Copy copy) {
+    report.fact("only_copy", copy != Copy.PROVED).fact("copy", copy.id());
+  }
+
+  void addTo(Report.Builder report) {
+    addTo(
+        report.fact("intact", intact).fact("resumable", resumable).fact("loadable", loadable),
+        copy);
+  }
+}

@@ -1,0 +1,52 @@
+package dev.zdoctor.command.check;
+
+import dev.zdoctor.check.data.Copy;
+import dev.zdoctor.checkpoint.Run;
+import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** One row for each checkpoint of a run, and what deleting shards would cost. */
+final class RunTable {
+  private static final List<String> COLUMNS = List.of("intact", "resumable", "loadable");
+  private static final Map<String, String> ONLY_COPY =
+      Map.of(Copy.PROVED.id(), "no", Copy.NONE.id(), "yes", Copy.NO_SHARDS.id(), "-");
+
+  private RunTable() {}
+
+  static List<Block> of(Run run, List<Report> reports) {
+    List<String> header =
+        Stream.of(List.of("checkpoint"), COLUMNS, List.of("only copy", "size"))
+            .flatMap(List::stream)
+            .toList();
+    List<List<String>> rows = new ArrayList<>();
+    for (Report report : reports) {
+      boolean root = report.path().equals(run.folder());
+      List<String> row =
+          new ArrayList<>(List.of(root ? "(the run folder)" : Words.name(report.path())));
+      COLUMNS.forEach(
+          column ->
+              row.add(report.facts().get(column) instanceof Boolean yes && yes ? "yes" : "no"));
+      row.add(ONLY_COPY.getOrDefault(String.valueOf(report.facts().get("copy")), "unproven"));
+      row.add(!root && report.facts().get("bytes") instanceof Long bytes ? Words.bytes(bytes) : "");
+      rows.add(row);
+    }
+    return List.of(
+        new Block.Table(header, rows),
+        new Block.Paragraph(
+            "The newest is "
+                + Words.name(run.newest())
+                + "."
+                + run.otherBest()
+                    .map(best -> " The Trainer's best model is " + best + ".")
+                    .orElse("")),
+        new Block.Paragraph(
+            "Deleting a global_step folder ends resuming from it, and gives up its fp32 precision"
+                + " unless you consolidate first. Unless only copy says no, the weights may go with"
+                + " it. --deep compares every value with the copy's."));
+  }
+}

@@ -1,0 +1,79 @@
+package dev.zdoctor.command.consolidate;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.zdoctor.check.data.Integrity;
+import dev.zdoctor.check.data.Values;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.format.WeightsIndex;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.OutputTensor;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
+import dev.zdoctor.write.FilePlan;
+import dev.zdoctor.write.Fingerprint;
+import dev.zdoctor.write.OutputFiles;
+import dev.zdoctor.write.OutputModel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** What a folder may hold already, as when a job is submitted again after it has published. */
+record EarlierOutput(OutputModel product, OutputFiles delivery) {
+
+  /** Whether a comparison is worth its time. An index says which job wrote it. */
+  boolean mayBe(Fingerprint fingerprint) {
+    FilePlan plan = delivery.plans().get(0);
+    return delivery
+        .readBack(delivery.folder(), plan)
+        .filter(
+            written ->
+                !plan.sharded()
+                    || WeightsIndex.read(written.location())
+                        .fingerprint()
+                        .equals(fingerprint.content()))
+        .isPresent();
+  }
+
+  /**
+   * Whether the folder holds the product, value for value. If so, the report gets the findings that
+   * writing it would have given.
+   */
+  boolean isTheProduct(Streamer streamer, Report.Builder report) {
+    if (!delivery.companions().isEmpty()
+        || !delivery.names().containsAll(delivery.displacedNames())) {
+      return false;
+    }
+    List<Finding> findings = new ArrayList<>();
+    for (FilePlan plan : delivery.plans()) {
+      Source written = delivery.readBack(delivery.folder(), plan).orElse(null);
+      if (written == null) {
+        return false;
+      }
+      Map<String, Tensor> byName =
+          written.tensors().stream().collect(Collectors.toMap(Tensor::name, Function.identity()));
+      List<Tensor> planned = plan.outputs().stream().map(OutputTensor::tensor).toList();
+      if (!streamer
+          .differing(
+              planned.stream()
+                  .map(
+                      tensor ->
+                          new Streamer.Pair(tensor, requireNonNull(byName.get(tensor.name()))))
+                  .toList())
+          .isEmpty()) {
+        return false;
+      }
+      findings.addAll(
+          Values.judge(planned, streamer.scan(written.tensors()), product.main().location()));
+    }
+    if (!Integrity.ofWhatWasRead(streamer, product.inputs()).isEmpty()) {
+      return false;
+    }
+    product.proofs().forEach(proof -> findings.addAll(proof.apply(streamer)));
+    report.addAll(findings);
+    return true;
+  }
+}

@@ -1,0 +1,210 @@
+package dev.zdoctor.command.consolidate;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.CompanionFiles;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.format.OutputFormats;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.write.Companion;
+import dev.zdoctor.write.FilePlan;
+import dev.zdoctor.write.OutputFiles;
+import dev.zdoctor.write.OutputModel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Decides where {@code consolidate} writes, and what it may replace there. */
+record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path> inputFolders) {
+
+  static boolean isOneFile(Path out) {
+    return OutputFormats.ofFile(out).isPresent();
+  }
+
+  OutputFiles prepare(
+      OutputModel product, OutputFormat format, long maxShardBytes, Report.Builder report) {
+    Source shards = checkpoint.shards();
+    if (shards != null && Checkpoint.dependsOnShards(out)) {
+      report.conclude(
+          "The output is inside a folder of shards. Move it out before you delete that folder.");
+    }
+    if ((isOneFile(out) || product.isAdapter())
+        && checkpoint.selection().invocation().options().containsKey("--max-shard-size")) {
+      report.conclude(
+          "--max-shard-size does not apply, since "
+              + (isOneFile(out) ? "the output is one file." : "PEFT reads no sharded adapter."));
+    }
+    return isOneFile(out)
+        ? oneFile(product, format)
+        : folder(product, format, maxShardBytes, report);
+  }
+
+  /** A free name beside the output. */
+  Path spare() {
+    Path own = Words.name(out).matches("\\.{0,2}") ? out.toAbsolutePath().normalize() : out;
+    return IntStream.iterate(1, number -> number + 1)
+        .mapToObj(
+            number ->
+                own.resolveSibling("flawed-" + (number == 1 ? "" : number + "-") + Words.name(own)))
+        .filter(Predicate.not(Disk::exists))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  /** Throws a fault if the delivery would replace what it may not. */
+  void requireFree(OutputFiles delivery, OutputModel product) {
+    List<Path> inputs =
+        Stream.of(checkpoint.sources(), product.inputs())
+            .flatMap(List::stream)
+            .flatMap(source -> Stream.concat(Stream.of(source.location()), source.paths().stream()))
+            .toList();
+    for (Path old : delivery.displaced()) {
+      if (inputFolders.stream()
+              .anyMatch(
+                  folder ->
+                      Disk.same(Disk.parent(old), folder)
+                          && (!isOneFile(out)
+                              || ModelFiles.weightsIn(folder).stream()
+                                  .anyMatch(file -> Disk.same(file, old))))
+          || inputs.stream().anyMatch(input -> Disk.same(input, old))) {
+        throw taken(
+            List.of(old),
+            "is part of the input, which consolidate never changes",
+            Disk.same(Disk.parent(old), checkpoint.folder())
+                    && checkpoint.selection().invocation().suitsRepair()
+                ? "Name another output, or replace it and keep a backup with:\n"
+                    + checkpoint.command("repair", "--force")
+                : "Name another output.");
+      }
+      if (Files.isDirectory(old, LinkOption.NOFOLLOW_LINKS)) {
+        throw taken(
+            List.of(old),
+            "is a folder where a file must go",
+            "Move it away, or name another output.");
+      }
+    }
+    List<Path> model = ModelFiles.modelIn(delivery.folder());
+    if (product.isAdapter() && !isOneFile(out) && !model.isEmpty()) {
+      throw taken(
+          model,
+          "is a whole model, and an adapter beside it would change what loads",
+          "Name another output.");
+    }
+    Companion config = product.companions().get(ModelFiles.CONFIG);
+    if (product.changesConfig()
+        && config != null
+        && !delivery.companions().containsKey(ModelFiles.CONFIG)
+        && !config.isAlreadyAt(delivery.folder().resolve(ModelFiles.CONFIG))) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "The merge unties the embeddings, so the weights need a config.json of their own.",
+          "Name a new folder as the output.");
+    }
+    if (!force
+        && !delivery.hidden().isEmpty()
+        && !Disk.same(delivery.folder(), checkpoint.folder())) {
+      throw taken(
+          delivery.hidden(),
+          "would be hidden from loaders",
+          "Name another output, or add --force to put the new file before it.");
+    }
+    if (!force && !delivery.displaced().isEmpty()) {
+      throw taken(
+          delivery.displaced(),
+          "would be replaced",
+          "Name another output, or add --force to replace the model that is there.");
+    }
+  }
+
+  private OutputFiles oneFile(OutputModel product, OutputFormat format) {
+    if (product.units().size() > 1) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "The checkpoint has several adapters, which cannot share one file.",
+          "Name a folder as the output.");
+    }
+    Path folder = Disk.parent(out);
+    List<String> entries =
+        ModelFiles.ADAPTER_ENTRIES.contains(Words.name(out))
+            ? ModelFiles.ADAPTER_ENTRIES
+            : ModelFiles.MODEL_ENTRIES;
+    int priority = entries.indexOf(Words.name(out));
+    Function<List<String>, List<Path>> present =
+        names -> names.stream().map(folder::resolve).filter(ModelFiles::isFile).toList();
+    List<Path> hiding = present.apply(entries.subList(0, Math.max(0, priority)));
+    if (!hiding.isEmpty()) {
+      throw taken(
+          hiding,
+          "would hide " + Words.name(out) + " from loaders",
+          "Name another output folder, or move the old file away.");
+    }
+    return new OutputFiles(
+        folder,
+        List.of(FilePlan.of(Words.name(out), product.outputs(), Long.MAX_VALUE)),
+        format,
+        Map.of(),
+        Disk.exists(out) ? List.of(folder.resolve(Words.name(out))) : List.of(),
+        present.apply(priority < 0 ? List.of() : entries.subList(priority + 1, entries.size())),
+        null);
+  }
+
+  private OutputFiles folder(
+      OutputModel product, OutputFormat format, long maxShardBytes, Report.Builder report) {
+    if (Disk.exists(out) && !Files.isDirectory(out)) {
+      throw taken(List.of(out), "is a file, not a folder", "Name another output.");
+    }
+    boolean inPlace = Disk.same(out, checkpoint.folder());
+    OutputFiles delivery =
+        OutputFiles.of(
+            product,
+            out,
+            format,
+            maxShardBytes,
+            name ->
+                (inPlace && Disk.exists(out.resolve(name)))
+                    || requireNonNull(product.companions().get(name))
+                        .origin()
+                        .filter(origin -> Disk.same(origin, out.resolve(name)))
+                        .isPresent());
+    List<Path> kept =
+        Stream.concat(
+                Stream.of(ModelFiles.CONFIG),
+                CompanionFiles.in(List.of(out), null).keySet().stream())
+            .filter(name -> !product.companions().containsKey(name))
+            .map(out::resolve)
+            .filter(Disk::exists)
+            .toList();
+    if (!kept.isEmpty() && !inPlace) {
+      report.add(
+          Finding.warning(
+                  Code.STALE_FILE,
+                  out
+                      + " already has "
+                      + Words.names(kept)
+                      + ", which the checkpoint does not supply.",
+                  "Loaders will use what is there. Remove whatever belongs to another model.")
+              .inFiles(kept));
+    }
+    return delivery;
+  }
+
+  private static Fault taken(List<Path> files, String problem, String fix) {
+    return new Fault(
+        Finding.error(Code.OUTPUT_EXISTS, Words.examples(files) + " " + problem + ".", fix)
+            .inFiles(files));
+  }
+}

@@ -1,0 +1,2 @@
+/** Compares two sets of weights, for zdoctor diff. */
+package dev.zdoctor.command.diff;

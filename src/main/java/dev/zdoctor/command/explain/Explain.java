@@ -1,0 +1,215 @@
+package dev.zdoctor.command.explain;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Locate;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.command.Guard;
+import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Facts;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Shell;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** {@code zdoctor explain}: who is at fault in a log, or what a code means. */
+public record Explain(InputStream standardInput, @Nullable Path folder, Selection selection) {
+  private static final String STANDARD_INPUT = "-";
+  private static final Pattern COMMAND = Pattern.compile("zdoctor (\\w+) " + Diagnosis.FOLDER);
+
+  /** A checkpoint, the checks' report on it, and what that means for a diagnosis. */
+  private record Examined(Checkpoint checkpoint, Report report, Set<Observation> observations) {}
+
+  public Report run(Path subject) {
+    return Guard.report(
+        subject,
+        report ->
+            code(subject.toString())
+                .ifPresentOrElse(code -> manual(code, report), () -> diagnose(subject, report)));
+  }
+
+  private static Optional<Code> code(String word) {
+    return Arrays.stream(Code.values())
+        .filter(code -> code.id().equalsIgnoreCase(word.replace('_', '-')))
+        .findFirst();
+  }
+
+  private static void manual(Code code, Report.Builder report) {
+    Manual manual = Manual.of(code);
+    report
+        .show(new Block.Paragraph(code.id() + ": " + manual.meaning()))
+        .show(new Block.Paragraph("Why it matters: " + manual.importance()))
+        .show(new Block.Paragraph("What to do: " + manual.remedy()))
+        .fact("code", code.id())
+        .fact(
+            "manual",
+            Facts.of(
+                "meaning", manual.meaning(), "why", manual.importance(), "fix", manual.remedy()));
+  }
+
+  private void diagnose(Path source, Report.Builder report) {
+    Log log = read(source);
+    Examined files = folder == null ? null : examine(folder, report);
+    List<Diagnosis> diagnoses = log.diagnoses(files == null ? Set.of() : files.observations());
+    Blame fault = diagnoses.isEmpty() ? Blame.UNRELATED : diagnoses.get(0).fault();
+    report
+        .fact("fault", fault.id())
+        .fact("signatures", diagnoses.stream().map(Diagnosis::id).toList())
+        .show(new Block.Paragraph(fault.verdict()));
+    for (Diagnosis diagnosis : diagnoses) {
+      report.add(
+          Finding.info(Code.DIAGNOSIS, diagnosis.message(), fix(diagnosis, source, files))
+              .aboutTensors(diagnosis.tensors()));
+    }
+    if (diagnoses.isEmpty()) {
+      report.conclude(
+          "zdoctor knows none of the errors in it. If the job had several ranks, explain the log of"
+              + " the one that failed first.");
+    }
+    if (files != null) {
+      report.conclude(outcome(files, fault));
+    } else if (diagnoses.stream().anyMatch(diagnosis -> COMMAND.matcher(diagnosis.fix()).find())) {
+      report.conclude(
+          Diagnosis.FOLDER + " stands for your folder; --checkpoint fills it in and looks at it.");
+    }
+    if (files == null) {
+      report.unchecked("the files (add --checkpoint)");
+    }
+  }
+
+  private Log read(Path source) {
+    String name = source.toString();
+    try {
+      if (name.equals(STANDARD_INPUT)) {
+        return requireText(new Log(standardInput), "Standard input");
+      }
+      if (!Files.exists(source)) {
+        return typedError(name);
+      }
+      refuseOtherFiles(source);
+      try (InputStream text = Files.newInputStream(source)) {
+        return requireText(new Log(text), name);
+      }
+    } catch (IOException e) {
+      throw Fault.io(source, e);
+    }
+  }
+
+  /** The argument may be the error itself. */
+  private static Log typedError(String words) throws IOException {
+    Log log = new Log(new ByteArrayInputStream(words.getBytes(UTF_8)));
+    if (log.diagnoses(Set.of()).isEmpty()) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          words + " is not a file, a code or an error that zdoctor knows.",
+          "Name a log file, or - for standard input. This lists the codes:\n"
+              + "zdoctor explain --help");
+    }
+    return log;
+  }
+
+  /** Reading these as text would find nothing, and pass for a clean bill of health. */
+  private static void refuseOtherFiles(Path source) {
+    if (Files.isDirectory(source) || ModelFiles.mayHoldWeights(source)) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          source + " is not a log.",
+          "To examine a checkpoint:\n" + Shell.zdoctor("check", source));
+    }
+    if (source.toString().matches("(?s).*\\.(gz|bz2|xz|zst|zip)")) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          source + " is compressed.",
+          "Unpack it, or pipe its text into:\nzdoctor explain -");
+    }
+  }
+
+  private static Log requireText(Log log, String name) {
+    if (!log.hasText()) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          name + " is empty.",
+          "Python prints its errors to stderr, so capture that too, with 2>&1.");
+    }
+    return log;
+  }
+
+  /** What is wrong with the files is a warning here: explaining it is the job, and it was done. */
+  private @Nullable Examined examine(Path path, Report.Builder report) {
+    Report.Builder checks = Report.on(path);
+    Checkpoint checkpoint;
+    Subject subject;
+    try {
+      checkpoint = Locate.weights(path, selection, checks);
+      subject = Subject.of(checkpoint, null, checks);
+    } catch (Fault fault) {
+      report.add(fault.finding());
+      return null;
+    }
+    try {
+      checkpoint.main();
+      Checks.run(subject, checks);
+    } catch (Fault fault) {
+      checks.add(fault.finding());
+    }
+    Report checked = checks.build();
+    checked.body().forEach(report::conclude);
+    report
+        .folder(checked.folder())
+        .shapes(checked.shapes())
+        .addAll(checked.findings().stream().map(Finding::softened).toList())
+        .unchecked(checked.unchecked())
+        .unchecked("the values and their checksums (zdoctor check --deep reads them)")
+        .fact("checkpoint", checkpoint.path())
+        .fact("checkpoint_ok", checked.ok());
+    return new Examined(checkpoint, checked, Observation.of(subject, checked));
+  }
+
+  private static String outcome(Examined files, Blame fault) {
+    Path path = files.checkpoint().path();
+    if (!files.report().ok()) {
+      return "The warnings are about " + path + "; zdoctor check reports them as errors.";
+    }
+    String sound = "The metadata of " + path + " shows no fault.";
+    if (files.observations().contains(Observation.ONLY_SHARDS)) {
+      return sound + " It holds only DeepSpeed's shards, which from_pretrained cannot load.";
+    }
+    return fault == Blame.FILES
+        ? sound + " The log may be about another folder, or older than a repair."
+        : sound;
+  }
+
+  private static String fix(Diagnosis diagnosis, Path source, @Nullable Examined files) {
+    if (files != null) {
+      return COMMAND
+          .matcher(diagnosis.fix())
+          .replaceAll(
+              command -> Matcher.quoteReplacement(files.checkpoint().command(command.group(1))));
+    }
+    if (diagnosis.fault() != Blame.AMBIGUOUS || !diagnosis.settleable()) {
+      return diagnosis.fix();
+    }
+    Object log = source.toString().equals(STANDARD_INPUT) ? STANDARD_INPUT : source;
+    return "Let the files settle it:\n"
+        + Shell.zdoctor("explain", log, "--checkpoint", Diagnosis.FOLDER)
+        + "\n"
+        + diagnosis.fix();
+  }
+}

@@ -1,0 +1,2 @@
+/** Finds the cause of an error in a log, for zdoctor explain. */
+package dev.zdoctor.command.explain;

@@ -1,0 +1,203 @@
+package dev.zdoctor.command.inspect;
+
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.check.Locate;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.command.Guard;
+import dev.zdoctor.command.Overview;
+import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Facts;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.tensor.Recipe;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
+import dev.zdoctor.tensor.Training;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** {@code zdoctor inspect}: what is in a checkpoint. */
+public record Inspect(Selection selection, boolean listTensors) {
+
+  public Report run(Path path) {
+    return Guard.report(path, report -> inspect(path, report));
+  }
+
+  private void inspect(Path path, Report.Builder report) {
+    Checkpoint checkpoint = Locate.weights(path, selection, report);
+    Source main = checkpoint.main();
+    Locate.requireShardsFor(selection, main);
+    report.folder(checkpoint.folder()).show(Overview.of(checkpoint));
+    checkpoint
+        .sources()
+        .forEach(
+            source ->
+                report.addAll(
+                    source.findings().stream()
+                        .map(
+                            finding ->
+                                source.equals(main) && finding.blocks()
+                                    ? finding
+                                    : finding.softened())
+                        .toList()));
+    report.fact(
+        "sources",
+        checkpoint.sources().stream()
+            .map(
+                source ->
+                    Facts.of(
+                        "kind",
+                        source.kind().id(),
+                        "name",
+                        source.name(),
+                        "readable",
+                        source.readable(),
+                        "bytes",
+                        source.bytesOnDisk()))
+            .toList());
+    report.unchecked("names, shapes and values (use zdoctor check)");
+    if (!main.readable()) {
+      return;
+    }
+    describe(main, Subject.of(checkpoint).config(), report);
+    Training training = main.training();
+    if (training != null) {
+      RankShares.describe(training, report);
+      whereTheBytesGo(main, report);
+    }
+    if (listTensors) {
+      list(main, report);
+    }
+  }
+
+  private static void describe(Source source, @Nullable ModelConfig config, Report.Builder report) {
+    Map<String, Object> facts = new LinkedHashMap<>();
+    Optional.ofNullable(config)
+        .flatMap(ModelConfig::modelType)
+        .ifPresent(type -> facts.put("model_type", type));
+    Training training = source.training();
+    if (training != null) {
+      facts.putAll(
+          Facts.of(
+              "layout",
+              training.layout(),
+              "stage",
+              training.stage(),
+              "world_size",
+              training.worldSize()));
+      Optional.ofNullable(training.step()).ifPresent(step -> facts.put("step", step));
+      Optional.ofNullable(training.version())
+          .ifPresent(version -> facts.put("deepspeed_version", version));
+      facts.put("training_dtype", training.dtype().label());
+    }
+    source.mainDtype().ifPresent(dtype -> facts.put("weights_dtype", dtype.label()));
+    facts.put("parameters", source.parameters());
+    if (training != null) {
+      facts.put(
+          "trainable_parameters",
+          source
+              .withTensors(
+                  source.tensors().stream()
+                      .filter(tensor -> tensor.role() == Tensor.Role.TRAINED)
+                      .toList())
+              .parameters());
+    }
+    facts.put("tensor_count", source.tensors().size());
+    facts.forEach(report::fact);
+    report.show(
+        new Block.Table(
+            List.of(),
+            facts.entrySet().stream()
+                .map(
+                    fact ->
+                        List.of(
+                            fact.getKey().replace('_', ' '),
+                            fact.getValue() instanceof Number number
+                                ? Words.number(number.longValue())
+                                : fact.getValue().toString()))
+                .toList()));
+  }
+
+  private static void whereTheBytesGo(Source shards, Report.Builder report) {
+    Map<String, Long> bytes = new LinkedHashMap<>();
+    bytes.put("trained_weights", bytesOf(shards, Tensor.Role.TRAINED));
+    bytes.put("frozen_weights", bytesOf(shards, Tensor.Role.FROZEN));
+    bytes.put("buffers", bytesOf(shards, Tensor.Role.BUFFER));
+    long stored = shards.storages().stream().mapToLong(Storage::length).sum();
+    bytes.put(
+        "optimizer_state_and_copies",
+        Math.max(0, stored - bytes.values().stream().mapToLong(Long::longValue).sum()));
+    bytes.put("metadata", Math.max(0, shards.bytesOnDisk() - stored));
+    report
+        .fact("bytes", bytes)
+        .show(
+            new Block.Chart(
+                "Where the " + Words.bytes(shards.bytesOnDisk()) + " go",
+                List.of(),
+                bytes.entrySet().stream()
+                    .filter(part -> part.getValue() > 0)
+                    .map(
+                        part ->
+                            new Block.Bar(
+                                part.getKey().replace('_', ' '),
+                                List.of(part.getValue()),
+                                Words.bytes(part.getValue())))
+                    .toList()));
+  }
+
+  private static long bytesOf(Source source, Tensor.Role role) {
+    return source.tensors().stream()
+        .filter(tensor -> tensor.role() == role && !tensor.isAlias() && !tensor.isPlaceholder())
+        .mapToLong(Tensor::bytes)
+        .sum();
+  }
+
+  private static void list(Source source, Report.Builder report) {
+    report.fact(
+        "tensors",
+        source.tensors().stream()
+            .map(
+                tensor ->
+                    Facts.of(
+                        "name",
+                        tensor.name(),
+                        "dtype",
+                        tensor.dtype().label(),
+                        "shape",
+                        tensor.shape().dimensions(),
+                        "role",
+                        role(tensor)))
+            .toList());
+    report.show(
+        new Block.Table(
+            List.of("tensor", "dtype", "shape", "role"),
+            source.tensors().stream()
+                .map(
+                    tensor ->
+                        List.of(
+                            tensor.name(),
+                            tensor.dtype().label(),
+                            tensor.shape().toString(),
+                            role(tensor)))
+                .toList()));
+  }
+
+  private static String role(Tensor tensor) {
+    if (tensor.recipe() instanceof Recipe.Alias alias) {
+      return "tied to " + alias.original().name();
+    }
+    return tensor.isPlaceholder()
+        ? "not saved"
+        : tensor.role() == Tensor.Role.UNKNOWN
+            ? "exported"
+            : tensor.role().name().toLowerCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,2 @@
+/** Describes what a checkpoint holds, for zdoctor inspect. */
+package dev.zdoctor.command.inspect;

@@ -1,0 +1,2 @@
+/** Holds what several commands share. */
+package dev.zdoctor.command;

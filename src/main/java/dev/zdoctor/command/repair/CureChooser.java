@@ -1,0 +1,260 @@
+package dev.zdoctor.command.repair;
+
+import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Comparison;
+import dev.zdoctor.check.Rescue;
+import dev.zdoctor.check.SourceResult;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.data.DeepCheck;
+import dev.zdoctor.check.data.Integrity;
+import dev.zdoctor.check.data.Values;
+import dev.zdoctor.checkpoint.AdapterFiles;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.TextFiles;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.write.Companion;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Chooses the least invasive cure for a folder. It reads the exports' data, since zeros have the
+ * right shapes too.
+ *
+ * @param donor where weights may be rebuilt from: the subject itself, unless {@code borrowed}
+ */
+record CureChooser(
+    Subject subject,
+    Subject donor,
+    boolean borrowed,
+    boolean force,
+    Streamer streamer,
+    Report.Builder report) {
+
+  Cure cure() {
+    Checkpoint checkpoint = subject.checkpoint();
+    Optional<Source> supply = supply();
+    if (supply.isPresent()
+        ? !AdapterFiles.holdsAdapter(donor.checkpoint(), supply.get())
+        : AdapterFiles.allFiles(checkpoint).isEmpty()) {
+      return cure(checkpoint.exports(), supply, List.of());
+    }
+    List<Source> badModels =
+        checkpoint.exports().stream()
+            .filter(
+                export ->
+                    !export.readable() || Checks.judge(subject, export).has(Code.EMPTY_TENSOR))
+            .toList();
+    List<List<Source>> adapters =
+        supply
+            .filter(source -> source.kind() == Source.Kind.SHARDS)
+            .map(
+                shards ->
+                    AdapterFiles.model(donor.checkpoint(), shards, null)
+                        .adapters()
+                        .keySet()
+                        .stream()
+                        .map(name -> AdapterFiles.files(checkpoint, name))
+                        .toList())
+            .orElseGet(
+                () ->
+                    borrowed || checkpoint.namedAdapters().isEmpty()
+                        ? List.of(checkpoint.adapters())
+                        : AdapterFiles.allFiles(checkpoint));
+    if (!force
+        && badModels.size() < checkpoint.exports().size()
+        && adapters.stream().allMatch(List::isEmpty)) {
+      if (!Disk.exists(checkpoint.folder().resolve(ModelFiles.ADAPTER_CONFIG))) {
+        return cure(checkpoint.exports(), Optional.empty(), List.of());
+      }
+      report.add(
+          Finding.error(
+                  Code.MISSING_FILE,
+                  "The folder has a whole model and no adapter. If the adapter is merged into that"
+                      + " model, adding it would apply it twice.",
+                  "If it is merged, move adapter_config.json away. If that is the base model, add"
+                      + " --force.")
+              .inFile(checkpoint.exports().get(0).location()));
+      return new Cure.None();
+    }
+    // A base that has its weights stays, whatever else is wrong with it.
+    checkpoint.exports().stream()
+        .filter(export -> !badModels.contains(export))
+        .findFirst()
+        .ifPresent(base -> report.addAll(Checks.judge(subject, base).findings()));
+    List<Path> aside = filesOf(badModels, List.of());
+    for (List<Source> rivals : adapters) {
+      Cure cure = cure(rivals, supply, aside);
+      if (!(cure instanceof Cure.None) || report.hasError()) {
+        return cure;
+      }
+    }
+    return aside.isEmpty() || adapters.isEmpty()
+        ? new Cure.None()
+        : new Cure.SetAside(aside, adapters.get(0).get(0));
+  }
+
+  /** The rivals are the files that could load as one model or adapter, the winner first. */
+  private Cure cure(List<Source> rivals, Optional<Source> supply, List<Path> aside) {
+    Optional<Cure> rebuild = supply.map(source -> new Cure.Rebuild(donor, source, aside));
+    if (rivals.isEmpty()) {
+      return rebuild.orElseGet(() -> hopeless(List.of()));
+    }
+    Source winner = rivals.get(0);
+    SourceResult judgement = Checks.judge(subject, winner);
+    List<Finding> errors = errors(judgement);
+    if (errors.isEmpty()) {
+      Optional<Comparison> difference = supply.flatMap(source -> difference(source, winner));
+      if (difference.isPresent() && force) {
+        return rebuild.orElseThrow();
+      }
+      difference.ifPresent(found -> report.add(differs(supply.orElseThrow(), winner, found)));
+      if (winner.kind() == Source.Kind.EXPORT
+          ? subject.hasConfigFromElsewhere()
+          : lacksItsConfig(winner)) {
+        return new Cure.Rebuild(subject, winner, aside);
+      }
+      judgement.addTo(report);
+      return new Cure.None();
+    }
+    report.show(new Block.Paragraph(errors.get(0).message()));
+    if (errors.stream()
+            .allMatch(
+                finding ->
+                    finding.code() == Code.WRAPPED_NAMES || finding.code() == Code.UNSAFE_PICKLE)
+        && !force
+        && !borrowed
+        && (winner.kind() == Source.Kind.ADAPTER
+            || Disk.same(Disk.parent(winner.location()), subject.checkpoint().folder()))) {
+      return new Cure.Rebuild(subject, winner, aside);
+    }
+    if (errors.stream().allMatch(CureChooser::isAboutValues)
+        && supply.filter(source -> difference(source, winner).isEmpty()).isPresent()) {
+      // The shards hold the same values, so rebuilding would change nothing.
+      report.addAll(errors);
+      return new Cure.None();
+    }
+    return revealed(rivals, supply, aside).or(() -> rebuild).orElseGet(() -> hopeless(errors));
+  }
+
+  private boolean lacksItsConfig(Source adapter) {
+    Checkpoint checkpoint = subject.checkpoint();
+    return AdapterFiles.configFile(checkpoint, AdapterFiles.nameOf(checkpoint, adapter))
+        .filter(
+            file ->
+                !new Companion.Copied(file)
+                        .isAlreadyAt(adapter.location().resolveSibling(ModelFiles.ADAPTER_CONFIG))
+                    && !TextFiles.isMarkedJson(file))
+        .isPresent();
+  }
+
+  private Optional<Cure> revealed(List<Source> rivals, Optional<Source> supply, List<Path> aside) {
+    for (int index = 1; index < rivals.size() && !borrowed; index++) {
+      Source hidden = rivals.get(index);
+      SourceResult judgement = Checks.judge(subject, hidden);
+      if (errors(judgement).isEmpty()) {
+        Optional<Comparison> difference = supply.flatMap(source -> difference(source, hidden));
+        if (difference.isEmpty() || !force) {
+          judgement.addTo(report);
+          difference.ifPresent(found -> report.add(differs(supply.orElseThrow(), hidden, found)));
+          return Optional.of(
+              new Cure.SetAside(
+                  Stream.concat(
+                          aside.stream(),
+                          filesOf(rivals.subList(0, index), hidden.paths()).stream())
+                      .toList(),
+                  hidden));
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  private Optional<Source> supply() {
+    Checkpoint checkpoint = donor.checkpoint();
+    if (!borrowed) {
+      return Optional.ofNullable(checkpoint.shards()).filter(Source::readable);
+    }
+    // Options that choose among the shards rule out the export beside them.
+    return checkpoint.sources().stream()
+        .filter(
+            source ->
+                checkpoint.selection().ofShards().isEmpty() && Checks.judge(donor, source).sound())
+        .findFirst()
+        .or(() -> Optional.of(checkpoint.main()));
+  }
+
+  private List<Finding> errors(SourceResult judgement) {
+    List<Finding> findings = new ArrayList<>(judgement.findings());
+    Source source = judgement.source();
+    if (source.readable() && !judgement.has(Code.EMPTY_TENSOR)) {
+      findings.addAll(Values.of(source, streamer));
+      Integrity.ofWhatWasRead(streamer, List.of(source)).stream()
+          .filter(finding -> !Collections.disjoint(finding.files(), source.paths()))
+          .forEach(findings::add);
+    }
+    return findings.stream().filter(Finding::isError).toList();
+  }
+
+  private Optional<Comparison> difference(Source supply, Source export) {
+    return Optional.of(Comparison.ofSources(donor, supply, export, streamer))
+        .filter(comparison -> !comparison.differing().isEmpty());
+  }
+
+  /** Damaged shards differ too, and are no reason to doubt the export. */
+  private Finding differs(Source supply, Source export, Comparison difference) {
+    Finding finding = DeepCheck.differsFromShards(subject.checkpoint(), supply, export, difference);
+    if (borrowed) {
+      return finding.withFix(
+          "The folder's own weights are sound. To replace them all the same, add --force.");
+    }
+    return Integrity.ofWhatWasRead(streamer, List.of(supply)).stream()
+        .findFirst()
+        .orElse(finding)
+        .softened();
+  }
+
+  private Cure hopeless(List<Finding> errors) {
+    Checkpoint checkpoint = subject.checkpoint();
+    Source shards = checkpoint.shards();
+    if (shards != null && Checkpoint.hasRankFiles(checkpoint.folder())) {
+      report.addAll(shards.findings());
+    } else if (!errors.isEmpty()
+        && errors.stream()
+            .allMatch(
+                finding ->
+                    finding.code().kind() == Code.Kind.FLAWED && finding.code() != Code.ALL_ZERO)) {
+      // The weights may be right and the config wrong.
+      report.addAll(errors);
+    } else {
+      report.add(Rescue.elsewhere(subject));
+    }
+    return new Cure.None();
+  }
+
+  private static boolean isAboutValues(Finding finding) {
+    return finding.code() == Code.NON_FINITE || finding.code() == Code.ALL_ZERO;
+  }
+
+  /** The winner's entry goes last of the entries, so that no other bad file ever loads. */
+  private static List<Path> filesOf(List<Source> sources, List<Path> needed) {
+    Set<Path> files = new LinkedHashSet<>();
+    for (int index = sources.size() - 1; index >= 0; index--) {
+      files.add(sources.get(index).location());
+    }
+    sources.forEach(source -> files.addAll(source.paths()));
+    return files.stream().filter(Disk::exists).filter(file -> !needed.contains(file)).toList();
+  }
+}

@@ -1,0 +1,54 @@
+package dev.zdoctor.command.repair;
+
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.check.CompanionCheck;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.io.staging.Privacy;
+import dev.zdoctor.io.staging.Staging;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.write.Companion;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * The small files of a folder that {@code repair} must write again before a loader can read them.
+ */
+final class Recoding {
+  private Recoding() {}
+
+  /** By their path in the folder. */
+  static Map<String, Companion> neededIn(Checkpoint checkpoint) {
+    Path folder = checkpoint.folder();
+    Map<String, Companion> files = new TreeMap<>();
+    CompanionCheck.marked(checkpoint)
+        .forEach(file -> files.put(folder.relativize(file).toString(), new Companion.Copied(file)));
+    Path file = folder.resolve(ModelFiles.CONFIG);
+    Optional<DType> stored = checkpoint.export().flatMap(Source::mainDtype);
+    if (stored.isPresent() && Files.isRegularFile(file)) {
+      ModelConfig config = ModelConfig.read(file);
+      if (config.unknownDtype().isPresent()) {
+        files.put(
+            ModelFiles.CONFIG,
+            new Companion.Made(() -> config.withKnownDtype(stored.get()), Optional.of(file)));
+      }
+    }
+    return files;
+  }
+
+  static void write(Path folder, Map<String, Companion> files, Path backup) {
+    try (Staging staging = Staging.in(folder, "", "recoded", false)) {
+      staging.restrict(Privacy.of(files.keySet().stream().map(folder::resolve).toList()));
+      files.forEach((name, companion) -> companion.writeTo(staging.path(name)));
+      staging.publish(
+          List.copyOf(files.keySet()),
+          files.keySet().stream().map(folder::resolve).toList(),
+          backup);
+    }
+  }
+}

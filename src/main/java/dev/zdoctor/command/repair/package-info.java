@@ -1,0 +1,2 @@
+/** Makes a folder itself load, for zdoctor repair. */
+package dev.zdoctor.command.repair;

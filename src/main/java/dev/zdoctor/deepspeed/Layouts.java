@@ -1,0 +1,94 @@
+package dev.zdoctor.deepspeed;
+
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Limits;
+import dev.zdoctor.tensor.Expansion;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.SourceBuilder;
+import dev.zdoctor.tensor.WeightCopy;
+import java.util.List;
+import java.util.Optional;
+
+/** Every layout; the first that recognises a save reads it. */
+public final class Layouts {
+  private static final List<Layout> ALL =
+      List.of(
+          new RefusedLayout(
+              Layouts::isPipeline, "a pipeline-parallel checkpoint", Layout.USE_DEEPSPEED),
+          new RefusedLayout(
+              Layouts::isTooOld,
+              "from a DeepSpeed release before 0.6.0",
+              "Use the zero_to_fp32.py that was saved beside it."),
+          new RefusedLayout(
+              Layouts::isAutoEp,
+              "an AutoEP checkpoint",
+              "Convert it with DeepSpeed's ds_to_universal.py."),
+          new UniversalLayout(),
+          new TensorParallelLayout(),
+          new MoeLayout(),
+          new Stage3Layout(),
+          new FlatLayout(),
+          new PlainLayout());
+
+  private Layouts() {}
+
+  /** {@code known} is what the folders around the tag have shown. */
+  public static Source read(Tag tag, WeightCopy weights, List<Finding> known) {
+    SourceBuilder source = new SourceBuilder(Source.Kind.SHARDS, tag.folder());
+    known.forEach(source::add);
+    MissingFiles census = new MissingFiles(tag, source);
+    Optional<Rebuilt> rebuilt = Optional.empty();
+    try {
+      rebuilt =
+          TagReading.open(tag, weights, source, census)
+              .flatMap(
+                  save ->
+                      Limits.withinHeap(
+                          save.lead().path(),
+                          () -> {
+                            ClientState.weightsIn(save.leadFile()).ifPresent(source::add);
+                            return read(save);
+                          }));
+    } catch (Fault fault) {
+      source.add(fault.finding());
+    }
+    census.report();
+    try {
+      return rebuilt
+          .map(model -> Expansion.require(source.build(model.tensors(), model.training())))
+          .orElseGet(source::failed);
+    } catch (Fault fault) {
+      source.add(fault.finding());
+      return source.failed();
+    }
+  }
+
+  /** Layouts that wrap another, such as tensor parallelism, come back here with a part. */
+  static Optional<Rebuilt> read(TagReading save) {
+    return ALL.stream()
+        .filter(layout -> layout.recognises(save))
+        .findFirst()
+        .orElseThrow()
+        .read(save);
+  }
+
+  private static boolean isPipeline(TagReading save) {
+    return save.root().get("module").isNone()
+        || MissingFiles.size(save.root().get("checkpoint_parallel_dimensions").get("pp_degree")) > 1
+        || save.tag().has("layer_\\d+-model_.*states\\.pt.*");
+  }
+
+  /** MoE model files had no version until 0.19.3, but their experts' names changed in 0.6.0. */
+  private static boolean isTooOld(TagReading save) {
+    Version version = save.lead().header().version();
+    return save.root().get("num_experts").isPresent()
+        ? save.tag().has("expert_\\d+_mp_rank_.*")
+        : version.text() == null || version.isBefore(0, 6, 0);
+  }
+
+  private static boolean isAutoEp(TagReading save) {
+    return !save.root().get("ds_autoep_layers").items().isEmpty()
+        || !save.root().get("autoep_layers").items().isEmpty();
+  }
+}

@@ -1,0 +1,46 @@
+package dev.zdoctor.deepspeed;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Recipe;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Tensor;
+import dev.zdoctor.tensor.Training;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The model that a layout found.
+ *
+ * @param states the rank files that it came from
+ */
+record Rebuilt(List<Tensor> tensors, Training training, List<RankState> states) {
+
+  /** Points each alias at the tensor that now has its original's name. */
+  static List<Tensor> retied(List<Tensor> tensors) {
+    Map<String, Tensor> byName = new HashMap<>();
+    tensors.forEach(tensor -> byName.put(tensor.name(), tensor));
+    return tensors.stream()
+        .map(
+            tensor ->
+                tensor.recipe() instanceof Recipe.Alias alias
+                    ? requireNonNull(byName.get(alias.original().name())).aliasedAs(tensor.name())
+                    : tensor)
+        .map(
+            tensor ->
+                tensor.recipe() instanceof Recipe.Alias alias && alias.original().isPlaceholder()
+                    ? alias.original().named(tensor.name())
+                    : tensor)
+        .toList();
+  }
+
+  static Tensor placeholder(String name, DType dtype, Shape shape, Tensor.Role role) {
+    return new Tensor(name, dtype, shape, role, new Recipe.Placeholder());
+  }
+
+  Rebuilt named(String layout) {
+    return new Rebuilt(tensors, training.named(layout), states);
+  }
+}

@@ -1,0 +1,91 @@
+package dev.zdoctor.deepspeed;
+
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Stored;
+import dev.zdoctor.tensor.Tensor;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A few runs of a floating tensor's values, for where metadata cannot tell two tensors apart. It
+ * costs the same whatever the tensor's size.
+ */
+record Sample(DType dtype, List<Double> values) {
+  private static final int RUNS = 4;
+  private static final int RUN_ELEMENTS = 64;
+  private static final int VARIED = 16;
+
+  /** Has no values unless the tensor is a gapless view of one storage. */
+  static Sample of(Tensor tensor) {
+    List<Double> values = new ArrayList<>();
+    if (tensor.recipe() instanceof Stored stored
+        && stored.strides().isEmpty()
+        && tensor.dtype().floating()) {
+      Storage storage = stored.storage();
+      int width = tensor.dtype().bytes();
+      long step = Math.max(RUN_ELEMENTS, tensor.elements() / RUNS);
+      try (FileChannel channel = FileChannel.open(storage.file())) {
+        for (long first = 0; first < tensor.elements(); first += step) {
+          int count = (int) Math.min(RUN_ELEMENTS, tensor.elements() - first);
+          long position = storage.offset() + (stored.offset() + first) * width;
+          ByteBuffer run = ByteBuffer.allocate(count * width).order(storage.order());
+          while (run.hasRemaining()) {
+            if (channel.read(run, position + run.position()) < 0) {
+              throw InputFile.changed(storage.file());
+            }
+          }
+          for (run.flip(); run.hasRemaining(); ) {
+            values.add(next(run, tensor.dtype()));
+          }
+        }
+      } catch (IOException e) {
+        throw Fault.io(storage.file(), e);
+      }
+    }
+    return new Sample(tensor.dtype(), values);
+  }
+
+  /** Whether equality with another sample is beyond chance, unlike that of zeros or ones. */
+  boolean isVaried() {
+    return values.stream().distinct().count() >= VARIED;
+  }
+
+  boolean hasNan() {
+    return values.stream().anyMatch(value -> value.isNaN());
+  }
+
+  /** False only if rounding these values cannot have given the other's. */
+  boolean mayRoundTo(Sample narrow) {
+    double halfStep = narrow.dtype == DType.BF16 ? 0x1p-8 : 0x1p-11;
+    for (int index = 0; index < Math.min(values.size(), narrow.values.size()); index++) {
+      double rounded = narrow.values.get(index);
+      if (Math.abs(values.get(index) - rounded) > Math.max(Math.abs(rounded) * halfStep, 0x1p-25)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static double next(ByteBuffer run, DType dtype) {
+    return switch (dtype) {
+      case F64 -> run.getDouble();
+      case BF16 -> Float.intBitsToFloat(run.getShort() << 16);
+      case F16 -> half(run.getShort());
+      default -> run.getFloat();
+    };
+  }
+
+  private static double half(int bits) {
+    double size =
+        (bits & 0x7c00) == 0x7c00
+            ? Double.NaN
+            : Float.intBitsToFloat((bits & 0x7fff) << 13) * 0x1p112;
+    return bits < 0 ? -size : size;
+  }
+}

@@ -1,0 +1,227 @@
+package dev.zdoctor.deepspeed;
+
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.pickle.Value;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Recipe;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Tensor;
+import dev.zdoctor.tensor.Training;
+import dev.zdoctor.tensor.WeightCopy;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** ZeRO-3: every parameter is split evenly over the ranks, each by itself. */
+final class Stage3Layout implements Layout {
+
+  @Override
+  public boolean recognises(TagReading save) {
+    return save.isStage3();
+  }
+
+  @Override
+  public Optional<Rebuilt> read(TagReading save) {
+    return Ranks.read(save, !save.converted())
+        .filter(ranks -> inTheirPlaces(save, ranks))
+        .flatMap(ranks -> rebuild(save, ranks));
+  }
+
+  private static boolean inTheirPlaces(TagReading save, Ranks ranks) {
+    Agreement.requireDistinct(ranks.optimizers(), save.source());
+    Agreement.requireTiesOnlyInFirst(ranks.models(), save.source());
+    return !save.blocked();
+  }
+
+  private static Optional<Rebuilt> rebuild(TagReading save, Ranks ranks) {
+    ModelState lead = ranks.lead();
+    TorchFile leadFile = save.fileOf(lead);
+    Value root = leadFile.root();
+    StateDict stateDict = new StateDict(leadFile, true);
+    int worldSize =
+        ranks.optimizers().isEmpty() ? ranks.models().size() : ranks.optimizers().size();
+    Map<String, Tensor> parameters = new LinkedHashMap<>();
+    root.get("frozen_param_shapes")
+        .entries()
+        .forEach((name, shape) -> parameters.put(name, frozen(name, shape.asShape(), ranks)));
+    Map<String, Tensor> frozen = Map.copyOf(parameters);
+    List<Map<String, Shape>> groups = ModelState.groups(root);
+    ranks.optimizers().forEach(optimizer -> optimizer.requireGroups(true, groups.size()));
+    SwapFiles swapFiles = new SwapFiles(save, ranks.optimizers());
+    for (int group = 0; group < groups.size(); group++) {
+      Map<String, Shape> shapes = groups.get(group);
+      if (save.converted()) {
+        shapes.forEach(
+            (name, shape) ->
+                parameters.put(
+                    name, Rebuilt.placeholder(name, DType.F32, shape, Tensor.Role.TRAINED)));
+        continue;
+      }
+      long length = shapes.values().stream().mapToLong(shape -> share(shape, worldSize)).sum();
+
+      List<Tensor> partitions = swapFiles.partitions(group, length);
+      if (!partitions.isEmpty()) {
+        requireLength(partitions, group, length, ranks);
+        trained(shapes, partitions).forEach(tensor -> parameters.put(tensor.name(), tensor));
+      }
+    }
+    if (save.blocked()) {
+      return Optional.empty();
+    }
+    List<Tensor> liveCopies = frozenLater(save, parameters, frozen, stateDict);
+    return Optional.of(
+        new Rebuilt(
+            stateDict.complete(parameters, Tensor.Role.BUFFER, save.source()),
+            new Training(
+                "ZeRO-3"
+                    + (lead.header().config().shardSize() > 0 ? ", MiCS" : "")
+                    + (swapFiles.used() ? ", NVMe offload" : ""),
+                3,
+                worldSize,
+                lead.step(),
+                lead.header().version().text(),
+                stateDict.dtype(),
+                root.get("frozen_param_shapes").isNone(),
+                true,
+                shares(parameters.values(), worldSize),
+                liveCopies,
+                List.of()),
+            ranks.states()));
+  }
+
+  /**
+   * A parameter that was frozen after the start has a master, and fragments of what the model
+   * computed with. The master is the more precise, but misses any change since. Applies the user's
+   * choice to the parameters, and returns the fragments that must agree with their masters.
+   */
+  private static List<Tensor> frozenLater(
+      TagReading save,
+      Map<String, Tensor> parameters,
+      Map<String, Tensor> frozen,
+      StateDict stateDict) {
+    List<Tensor> trained =
+        parameters.values().stream()
+            .filter(tensor -> tensor.role() == Tensor.Role.TRAINED)
+            .toList();
+    List<Tensor> copies =
+        trained.stream()
+            .flatMap(
+                master ->
+                    Stream.ofNullable(frozen.get(master.name()))
+                        .filter(
+                            copy -> !copy.isPlaceholder() && copy.shape().equals(master.shape())))
+            .toList();
+    boolean excluded = save.root().get("frozen_param_shapes").isNone();
+    save.mastersWithoutCopy(
+        trained.stream()
+            .map(Tensor::name)
+            .filter(
+                name ->
+                    frozen.containsKey(name)
+                        ? frozen.get(name).isPlaceholder()
+                        : excluded && stateDict.find(name).isEmpty())
+            .toList());
+    if (save.weights() == WeightCopy.MODULE) {
+      if (copies.isEmpty()) {
+        throw Fault.about(
+            Code.BAD_USAGE,
+            save.tag().folder(),
+            "is a ZeRO-3 checkpoint, whose model files hold no copy of the trained weights",
+            "Leave out --weights module.");
+      }
+      copies.forEach(copy -> parameters.put(copy.name(), copy.inRole(Tensor.Role.TRAINED)));
+    }
+    return save.weights() == WeightCopy.AGREEING
+        ? copies.stream()
+            .map(
+                copy ->
+                    copy.named(stateDict.find(copy.name()).map(Tensor::name).orElse(copy.name())))
+            .toList()
+        : List.of();
+  }
+
+  private static void requireLength(List<Tensor> partitions, int group, long length, Ranks ranks) {
+    for (int rank = 0; rank < partitions.size(); rank++) {
+      Tensor partition = partitions.get(rank);
+      if (partition.elements() != length
+          || partition.isPlaceholder()
+          || partition.dtype() != partitions.get(0).dtype()) {
+        throw ranks.optimizers().get(rank).misfit(group, length);
+      }
+    }
+  }
+
+  private static List<Tensor> trained(Map<String, Shape> shapes, List<Tensor> partitions) {
+    List<Tensor> tensors = new ArrayList<>();
+    long offset = 0;
+    for (Map.Entry<String, Shape> entry : shapes.entrySet()) {
+      long share = share(entry.getValue(), partitions.size());
+      tensors.add(
+          new Tensor(
+              entry.getKey(),
+              partitions.get(0).dtype(),
+              entry.getValue(),
+              Tensor.Role.TRAINED,
+              new Recipe.Partitioned(partitions, offset, share)));
+      offset += share;
+    }
+    return tensors;
+  }
+
+  /**
+   * A placeholder if the fragments are not the values, as when they were swapped out or quantized.
+   */
+  private static Tensor frozen(String name, Shape shape, Ranks ranks) {
+    long share = share(shape, ranks.models().size());
+    List<Tensor> fragments = new ArrayList<>();
+    for (ModelState model : ranks.models()) {
+      Tensor fragment = model.frozenFragments().get(name);
+      if (fragment == null) {
+        throw Agreement.misfit(model.path(), "it has no fragment of " + name);
+      }
+      fragments.add(fragment);
+      if (fragment.dtype() != fragments.get(0).dtype()) {
+        throw Agreement.misfit(
+            model.path(), "its fragment of " + name + " has another dtype than rank 0's");
+      }
+    }
+    DType dtype = fragments.get(0).dtype();
+    boolean whole =
+        dtype != DType.I8
+            && fragments.stream()
+                .allMatch(fragment -> fragment.elements() == share && !fragment.isPlaceholder());
+    return new Tensor(
+        name,
+        dtype,
+        shape,
+        Tensor.Role.FROZEN,
+        whole ? new Recipe.Partitioned(fragments, 0, share) : new Recipe.Placeholder());
+  }
+
+  static long share(Shape shape, int worldSize) {
+    return (shape.elements() + worldSize - 1) / worldSize;
+  }
+
+  private static List<Training.Share> shares(Collection<Tensor> parameters, int worldSize) {
+    long[] trainable = new long[worldSize];
+    long[] frozen = new long[worldSize];
+    for (Tensor tensor : parameters) {
+      long[] counts = tensor.role() == Tensor.Role.TRAINED ? trainable : frozen;
+      long share = share(tensor.shape(), worldSize);
+      long left = tensor.elements();
+      for (int rank = 0; left > 0; rank++, left -= share) {
+        counts[rank] += Math.min(share, left);
+      }
+    }
+    return IntStream.range(0, worldSize)
+        .mapToObj(rank -> new Training.Share(rank, trainable[rank], frozen[rank]))
+        .toList();
+  }
+}

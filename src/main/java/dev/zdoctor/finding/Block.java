@@ -1,0 +1,22 @@
+package dev.zdoctor.finding;
+
+import java.util.List;
+
+/** A piece of a report's text form. Renderers lay it out and escape it. */
+public sealed interface Block {
+
+  /** Prose, which is wrapped. */
+  record Paragraph(String text) implements Block {}
+
+  /** Commands or code, which are indented and never wrapped. */
+  record Verbatim(List<String> lines) implements Block {}
+
+  /** Aligned columns. The header may be empty. */
+  record Table(List<String> header, List<List<String>> rows) implements Block {}
+
+  /** A stacked bar chart; each bar has one value for each series. */
+  record Chart(String title, List<String> series, List<Bar> bars) implements Block {}
+
+  /** One row of a chart. */
+  record Bar(String label, List<Long> values, String caption) {}
+}

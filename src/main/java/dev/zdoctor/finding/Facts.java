@@ -1,0 +1,18 @@
+package dev.zdoctor.finding;
+
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** Builds the objects in a report's facts. */
+public final class Facts {
+  private Facts() {}
+
+  /** Alternating keys and values, which keep their order. */
+  public static Map<String, Object> of(Object... keysAndValues) {
+    Map<String, Object> facts = new LinkedHashMap<>();
+    for (int index = 0; index < keysAndValues.length; index += 2) {
+      facts.put((String) keysAndValues[index], keysAndValues[index + 1]);
+    }
+    return facts;
+  }
+}

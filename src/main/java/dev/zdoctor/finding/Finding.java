@@ -1,0 +1,91 @@
+package dev.zdoctor.finding;
+
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * One cause and its next step. Text from a checkpoint may be put in as it is, since renderers
+ * escape it.
+ *
+ * @param fix a command to paste (see {@link Shell}) or a sentence; never empty for an error
+ * @param files every file concerned
+ * @param tensors every tensor concerned, under the names in the files
+ */
+public record Finding(
+    Code code,
+    Severity severity,
+    String message,
+    String fix,
+    List<Path> files,
+    List<String> tensors) {
+
+  public enum Severity {
+    ERROR,
+    WARNING,
+    INFO;
+
+    public String id() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  public Finding {
+    files = List.copyOf(files);
+    tensors = List.copyOf(tensors);
+    if (severity == Severity.ERROR && fix.isEmpty()) {
+      throw new IllegalArgumentException(code + " needs a fix");
+    }
+  }
+
+  public static Finding error(Code code, String message, String fix) {
+    return new Finding(code, Severity.ERROR, message, fix, List.of(), List.of());
+  }
+
+  public static Finding warning(Code code, String message, String fix) {
+    return error(code, message, fix).as(Severity.WARNING);
+  }
+
+  public static Finding info(Code code, String message, String fix) {
+    return new Finding(code, Severity.INFO, message, fix, List.of(), List.of());
+  }
+
+  public Finding inFile(Path file) {
+    return inFiles(List.of(file));
+  }
+
+  public Finding inFiles(Collection<Path> paths) {
+    return new Finding(code, severity, message, fix, List.copyOf(paths), tensors);
+  }
+
+  public Finding aboutTensors(Collection<String> names) {
+    return new Finding(code, severity, message, fix, files, List.copyOf(names));
+  }
+
+  public Finding withFix(String other) {
+    return new Finding(code, severity, message, other, files, tensors);
+  }
+
+  public Finding adding(String sentence) {
+    return new Finding(code, severity, message + sentence, fix, files, tensors);
+  }
+
+  public Finding as(Severity other) {
+    return new Finding(code, other, message, fix, files, tensors);
+  }
+
+  /** This finding as at most a warning, for a job that does not depend on its subject. */
+  public Finding softened() {
+    return isError() ? as(Severity.WARNING) : this;
+  }
+
+  public boolean isError() {
+    return severity == Severity.ERROR;
+  }
+
+  /** Whether the weights concerned cannot be read or cannot be trusted. */
+  public boolean blocks() {
+    return isError() && (code.kind() == Code.Kind.CANNOT_RUN || code.kind() == Code.Kind.UNTRUSTED);
+  }
+}

@@ -1,0 +1,168 @@
+package dev.zdoctor.finding;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one command found out about one path.
+ *
+ * @param folder what the findings' files are shown relative to
+ * @param body shown in text before the findings
+ * @param unchecked what was not checked, each as a noun phrase
+ * @param summary shown in text after the findings
+ * @param facts further JSON keys; values are null, booleans, numbers, strings, lists and maps
+ */
+public record Report(
+    Path path,
+    Path folder,
+    Coverage shapes,
+    List<Block> body,
+    List<Finding> findings,
+    List<String> unchecked,
+    List<Block> summary,
+    Map<String, Object> facts) {
+
+  public static Builder on(Path path) {
+    return new Builder(path);
+  }
+
+  public boolean ok() {
+    return findings.stream().noneMatch(Finding::isError);
+  }
+
+  /** Whether zdoctor itself could not do the job. */
+  public boolean couldNotRun() {
+    return findings.stream()
+        .anyMatch(finding -> finding.isError() && finding.code().kind() == Code.Kind.CANNOT_RUN);
+  }
+
+  /** Collects a report as the work goes, so that a fault loses nothing found before it. */
+  public static final class Builder {
+    private final Path path;
+    private Path folder;
+    private @Nullable Coverage shapes;
+    private final List<Block> body = new ArrayList<>();
+    private final List<Finding> findings = new ArrayList<>();
+    private final Set<String> unchecked = new LinkedHashSet<>();
+    private final List<Block> summary = new ArrayList<>();
+    private final Map<String, Object> facts = new LinkedHashMap<>();
+
+    private Builder(Path path) {
+      this.path = path;
+      this.folder = path;
+    }
+
+    public Builder folder(Path value) {
+      folder = value;
+      return this;
+    }
+
+    /** A report is only as exact as the least exact of its sources. */
+    public Builder shapes(Coverage value) {
+      shapes = shapes == null ? value : shapes.weaker(value);
+      return this;
+    }
+
+    public Builder show(Block block) {
+      body.add(block);
+      return this;
+    }
+
+    /** What two sources show alike is one finding. */
+    public Builder add(Finding finding) {
+      for (int index = 0; index < findings.size(); index++) {
+        Finding known = findings.get(index);
+        if (known.code() == finding.code() && known.message().equals(finding.message())) {
+          findings.set(
+              index,
+              (known.isError() ? known : finding)
+                  .inFiles(
+                      Stream.concat(known.files().stream(), finding.files().stream())
+                          .distinct()
+                          .toList()));
+          return this;
+        }
+      }
+      findings.add(finding);
+      return this;
+    }
+
+    public Builder addAll(Collection<Finding> more) {
+      more.forEach(this::add);
+      return this;
+    }
+
+    public Builder unchecked(String what) {
+      unchecked.add(what);
+      return this;
+    }
+
+    public Builder unchecked(Collection<String> more) {
+      unchecked.addAll(more);
+      return this;
+    }
+
+    public Builder conclude(Block block) {
+      summary.add(block);
+      return this;
+    }
+
+    public Builder conclude(String text) {
+      return conclude(new Block.Paragraph(text));
+    }
+
+    public Builder fact(String key, Object value) {
+      facts.put(key, value);
+      return this;
+    }
+
+    /** Replaces every finding so far, as {@code --strict} does. */
+    public Builder reweigh(UnaryOperator<Finding> change) {
+      List<Finding> changed = findings.stream().map(change).toList();
+      findings.clear();
+      return addAll(changed);
+    }
+
+    public Builder drop(Predicate<Finding> cured) {
+      findings.removeIf(cured);
+      return this;
+    }
+
+    public boolean hasError() {
+      return findings.stream().anyMatch(Finding::isError);
+    }
+
+    public boolean has(Code... codes) {
+      return findings.stream()
+          .anyMatch(finding -> finding.isError() && List.of(codes).contains(finding.code()));
+    }
+
+    public boolean blocked() {
+      return findings.stream().anyMatch(Finding::blocks);
+    }
+
+    public Report build() {
+      return new Report(
+          path,
+          folder,
+          shapes == null ? Coverage.NONE : shapes,
+          List.copyOf(body),
+          findings.stream().sorted(Comparator.comparing(Finding::severity)).toList(),
+          List.copyOf(unchecked),
+          List.copyOf(summary),
+          Collections.unmodifiableMap(new LinkedHashMap<>(facts)));
+    }
+  }
+}

@@ -1,0 +1,40 @@
+package dev.zdoctor.io;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+
+/** Positional reads. */
+public final class Bytes {
+  private Bytes() {}
+
+  /** Fills what remains of the target, or throws {@link EOFException}. */
+  public static void readFully(FileChannel channel, long position, ByteBuffer target)
+      throws IOException {
+    for (long at = position; target.hasRemaining(); ) {
+      int count = channel.read(target, at);
+      if (count < 0) {
+        throw new EOFException("it ends at byte " + at);
+      }
+      at += count;
+    }
+  }
+
+  public static ByteBuffer read(FileChannel channel, long position, int length) throws IOException {
+    ByteBuffer bytes = ByteBuffer.allocate(length).order(LITTLE_ENDIAN);
+    readFully(channel, position, bytes);
+    return bytes.flip();
+  }
+
+  /** A small storage, whole and verified. */
+  public static ByteBuffer readVerified(FileChannel channel, Storage storage) throws IOException {
+    ByteBuffer bytes = read(channel, storage.offset(), Math.toIntExact(storage.length()));
+    if (storage.hasCrc() && Checksum.of(bytes).value() != storage.crc()) {
+      throw storage.mismatch();
+    }
+    return bytes;
+  }
+}

@@ -1,0 +1,156 @@
+package dev.zdoctor.io;
+
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.FileChannel;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** File-system operations whose failures are faults. */
+public final class Disk {
+  private static final Pattern FULL =
+      Pattern.compile("(?i)no space left|quota exceeded|file too large");
+
+  private Disk() {}
+
+  /** A folder's entries in the order of their names; none if it is not a folder. */
+  public static List<Path> list(Path folder) {
+    if (!Files.isDirectory(folder)) {
+      return List.of();
+    }
+    try (Stream<Path> entries = Files.list(folder)) {
+      return entries.sorted().toList();
+    } catch (IOException e) {
+      throw Fault.io(folder, e);
+    }
+  }
+
+  /** Whether the name is taken, even by a link to nothing. */
+  public static boolean exists(Path path) {
+    return Files.exists(path, LinkOption.NOFOLLOW_LINKS);
+  }
+
+  /** Whether both paths exist and lead to one file or folder. */
+  public static boolean same(Path first, Path second) {
+    try {
+      return Files.exists(first) && Files.exists(second) && Files.isSameFile(first, second);
+    } catch (IOException e) {
+      throw Fault.io(first, e);
+    }
+  }
+
+  /**
+   * The folder that holds the path, spelled as the user would, also for {@code .} and bare names.
+   */
+  public static Path parent(Path path) {
+    String name = Words.name(path);
+    if (name.isEmpty() || name.equals(".") || name.equals("..")) {
+      return path.resolve("..").normalize();
+    }
+    Path parent = path.getParent();
+    return parent != null ? parent : path.isAbsolute() ? path : Path.of(".");
+  }
+
+  /** The path's own name, also for {@code .}. */
+  public static String trueName(Path path) {
+    return Words.name(path.toAbsolutePath().normalize());
+  }
+
+  public static Path real(Path path) {
+    try {
+      return path.toRealPath();
+    } catch (IOException e) {
+      throw Fault.io(path, e);
+    }
+  }
+
+  public static void requireSpace(Path folder, long bytes) {
+    Path existing = folder.toAbsolutePath();
+    while (!Files.exists(existing)) {
+      existing = parent(existing);
+    }
+    // Some network file systems report no size at all; a write that fails is still caught.
+    long free = existing.toFile().getUsableSpace();
+    if (existing.toFile().getTotalSpace() > 0 && free < bytes) {
+      throw new Fault(
+          Code.NO_SPACE,
+          "The output needs "
+              + Words.bytes(bytes)
+              + ", but the disk of "
+              + folder
+              + " has "
+              + Words.bytes(free)
+              + " free.",
+          "Name an output folder on another disk, or halve an fp32 output with --dtype bf16.");
+    }
+  }
+
+  public static Fault writeFault(Path file, IOException cause) {
+    String reason =
+        cause instanceof FileAlreadyExistsException
+            ? "a file is in the way"
+            : cause instanceof NoSuchFileException ? "its folder is gone" : Fault.reason(cause);
+    boolean full = FULL.matcher(reason).find();
+    return new Fault(
+        Finding.error(
+                full ? Code.NO_SPACE : Code.IO_ERROR,
+                "Cannot write " + file + ": " + reason + ".",
+                full
+                    ? "Free some space, or name an output folder on another disk."
+                    : "Name an output folder that you can write to.")
+            .inFile(file));
+  }
+
+  /** Forces a folder's entries to disk, so that renames in it survive a power cut. */
+  public static void forceFolder(Path folder) {
+    try (FileChannel channel = FileChannel.open(folder)) {
+      channel.force(true);
+    } catch (IOException unsupported) {
+      // Many network and FUSE file systems cannot force a folder.
+    }
+  }
+
+  /** Creates the file with the stream's bytes, and forces it to disk. */
+  public static void write(Path file, InputStream content) {
+    try {
+
+      Files.copy(content, file, StandardCopyOption.REPLACE_EXISTING);
+      try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
+        channel.force(true);
+      }
+    } catch (IOException e) {
+      throw writeFault(file, e);
+    }
+  }
+
+  /** Links are removed, never followed. */
+  public static void deleteTree(Path path) throws IOException {
+    if (Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)) {
+      try (Stream<Path> entries = Files.list(path)) {
+        for (Path entry : entries.toList()) {
+          deleteTree(entry);
+        }
+      }
+    }
+    Files.deleteIfExists(path);
+  }
+
+  /** The bytes in all files below a folder that can be listed. */
+  public static long size(Path path) {
+    return Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)
+        ? (Files.isReadable(path) ? list(path).stream().mapToLong(Disk::size).sum() : 0)
+        : path.toFile().length();
+  }
+}

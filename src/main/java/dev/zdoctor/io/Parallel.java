@@ -1,0 +1,43 @@
+package dev.zdoctor.io;
+
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.Function;
+
+/** Applies a function on several threads. */
+public final class Parallel {
+  private Parallel() {}
+
+  /**
+   * Keeps the order. All calls have ended when this returns or throws the first failure, and none
+   * is ever interrupted, since that would close the file channels that it shares.
+   */
+  public static <T, R> List<R> map(List<T> items, int threads, Function<T, R> function) {
+    ExecutorService pool = Executors.newFixedThreadPool(threads);
+    try {
+      List<CompletableFuture<R>> results =
+          items.stream()
+              .map(item -> CompletableFuture.supplyAsync(() -> function.apply(item), pool))
+              .toList();
+      results.forEach(result -> result.handle((value, failure) -> true).join());
+      return results.stream().map(Parallel::await).toList();
+    } finally {
+      pool.shutdown();
+    }
+  }
+
+  /** The result, or the failure as it was thrown. */
+  public static <R> R await(CompletableFuture<R> result) {
+    try {
+      return result.join();
+    } catch (CompletionException e) {
+      if (e.getCause() instanceof Error error) {
+        throw error;
+      }
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
+  }
+}

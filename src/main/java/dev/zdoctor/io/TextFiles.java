@@ -1,0 +1,37 @@
+package dev.zdoctor.io;
+
+import dev.zdoctor.finding.Words;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+
+/** What keeps Python from reading a small file that zdoctor reads or copies. */
+public final class TextFiles {
+  private static final String UTF_8_MARK = "\u00ef\u00bb\u00bf";
+  private static final Pattern NOT_PLAIN_JSON = Pattern.compile("(?s)[^\\x01-\\x7f]|.\\x00");
+
+  private TextFiles() {}
+
+  /**
+   * Whether it is JSON in UTF-16 or with a byte-order mark, on both of which Python's reader fails.
+   */
+  public static boolean isMarkedJson(Path file) {
+    return Words.name(file).endsWith(".json")
+        && NOT_PLAIN_JSON.matcher(Magic.start(file)).lookingAt();
+  }
+
+  /** The file's bytes, without a byte-order mark, and in UTF-8 if it is JSON. */
+  public static InputStream openPlain(Path file) throws IOException {
+    if (isMarkedJson(file)) {
+      return new ByteArrayInputStream(Json.inUtf8(file));
+    }
+    boolean marked =
+        Words.name(file).matches(".*\\.(jinja|txt)") && Magic.start(file).startsWith(UTF_8_MARK);
+    InputStream stream = Files.newInputStream(file);
+    stream.skipNBytes(marked ? UTF_8_MARK.length() : 0);
+    return stream;
+  }
+}

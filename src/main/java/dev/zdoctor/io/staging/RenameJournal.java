@@ -1,0 +1,263 @@
+package dev.zdoctor.io.staging;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Facts;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.Json;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts new files in the place of old ones by renames alone. The plan is on disk before the first
+ * rename, so a later run can finish what a killed one began, however often that is killed in turn.
+ *
+ * <p>Every old file moves aside before the first new one moves in. So once a new file has left the
+ * staging folder, whatever has an old name is new, and is never touched.
+ *
+ * @param names the new files, in order
+ * @param displaced the old files, in order
+ * @param aside where the old files go
+ * @param stamps the old files' sizes and times. 0.1.0 recorded none
+ */
+record RenameJournal(
+    List<String> names, List<String> displaced, String aside, List<String> stamps) {
+  private static final String JOURNAL = ".swap.json";
+  private static final String REPLACED_PREFIX = ".zdoctor-replaced-";
+
+  private record Move(Path from, Path to) {}
+
+  /** Without {@code keepIn}, the old files are deleted at the end. */
+  static RenameJournal of(
+      Path target, List<String> names, List<Path> displaced, @Nullable Path keepIn) {
+    return new RenameJournal(
+        names,
+        displaced.stream().map(old -> target.relativize(old).toString()).toList(),
+        keepIn != null
+            ? target.relativize(keepIn).toString()
+            : REPLACED_PREFIX + Long.toHexString(System.nanoTime()),
+        displaced.stream().map(RenameJournal::stamp).toList());
+  }
+
+  /**
+   * The swap that a killed run left in its staging folder. One that was killed while writing the
+   * plan had moved nothing.
+   */
+  static Optional<RenameJournal> unfinishedIn(Path staged) {
+    try {
+      ObjectNode plan = Json.readObject(staged.resolve(JOURNAL), Code.CORRUPT_FILE);
+      Function<String, List<String>> texts =
+          key -> plan.path(key).valueStream().map(JsonNode::asText).toList();
+      return Optional.of(
+          new RenameJournal(
+              texts.apply("names"),
+              texts.apply("displaced"),
+              plan.path("aside").asText(),
+              texts.apply("stamps")));
+    } catch (Fault none) {
+      return Optional.empty();
+    }
+  }
+
+  /**
+   * Removes a staging folder whose swap is done. While the plan is there, the next run does that.
+   */
+  static void clear(Path staged) throws IOException {
+    for (Path entry : Disk.list(staged)) {
+      if (!Words.name(entry).equals(JOURNAL)) {
+        Disk.deleteTree(entry);
+      }
+    }
+    Disk.deleteTree(staged);
+  }
+
+  /** Makes every rename, or none. */
+  void run(Path staged, Path target) {
+    if (!displaced.isEmpty() || names.size() > 1) {
+      Disk.write(
+          staged.resolve(JOURNAL),
+          new ByteArrayInputStream(
+              Json.write(
+                  Facts.of(
+                      "names", names, "displaced", displaced, "aside", aside, "stamps", stamps))));
+      Disk.forceFolder(staged);
+    }
+    Deque<Move> done = new ArrayDeque<>();
+    try {
+      move(outgoing(target), done, target);
+      move(incoming(staged, target), done, target);
+    } catch (IOException e) {
+      undo(done, staged, target);
+      throw Disk.writeFault(target, e);
+    }
+    settle(target);
+  }
+
+  /** Makes the renames that are left. Returns where it kept old files that were to be deleted. */
+  Optional<Path> resume(Path staged, Path target) throws IOException {
+    List<Move> outgoing = outgoing(target);
+    List<Move> incoming = incoming(staged, target);
+    List<Move> due = incoming.stream().filter(move -> Disk.exists(move.from())).toList();
+    boolean begun = due.size() < incoming.size();
+    if (incoming.stream().anyMatch(move -> !due.contains(move) && !Disk.exists(move.to()))) {
+      // The new model is not whole any more, so it must neither load nor cost the old one.
+      return keepOldFiles(target);
+    }
+    if (!begun) {
+      move(
+          outgoing.stream()
+              .filter(move -> Disk.exists(move.from()) && !Disk.exists(move.to()))
+              .toList(),
+          new ArrayDeque<>(),
+          target);
+    }
+    for (Move move : due) {
+      if (Disk.exists(move.to())) {
+        throw Fault.about(
+            Code.OUTPUT_EXISTS,
+            move.to(),
+            "has appeared where a stopped run has yet to put its own",
+            "Move it away, and run again.");
+      }
+    }
+    // Only the very files that a sound output was to replace are deleted.
+    boolean chosen =
+        (due.isEmpty() && stamps.size() == displaced.size())
+            || stamps.equals(outgoing.stream().map(move -> stamp(move.to())).toList());
+    Optional<Path> kept = chosen ? Optional.empty() : keepOldFiles(target);
+    move(due, new ArrayDeque<>(), target);
+    settle(target);
+    return kept;
+  }
+
+  /** Only a folder that zdoctor itself names is ever deleted. */
+  private boolean deletesOldFiles() {
+    return aside.matches(Pattern.quote(REPLACED_PREFIX) + "\\p{XDigit}+");
+  }
+
+  private Optional<Path> keepOldFiles(Path target) throws IOException {
+    if (!deletesOldFiles() || Disk.list(target.resolve(aside)).isEmpty()) {
+      return Optional.empty();
+    }
+    Path backup = Backups.fresh(target);
+    Files.createDirectories(Disk.parent(backup));
+    Files.move(target.resolve(aside), backup);
+    Backups.mendLinks(backup, displaced, target);
+    return Optional.of(backup);
+  }
+
+  private void settle(Path target) {
+    if (deletesOldFiles()) {
+      discard(target.resolve(aside));
+    } else {
+      Backups.mendLinks(target.resolve(aside), displaced, target);
+    }
+  }
+
+  private List<Move> outgoing(Path target) throws IOException {
+    List<Move> moves = new ArrayList<>();
+    for (String old : displaced) {
+      moves.add(new Move(inside(target, old), inside(target, aside + "/" + old)));
+    }
+    return moves;
+  }
+
+  private List<Move> incoming(Path staged, Path target) throws IOException {
+    List<Move> moves = new ArrayList<>();
+    for (String name : names) {
+      moves.add(new Move(inside(staged, name), inside(target, name)));
+    }
+    return moves;
+  }
+
+  /**
+   * A plan may have come with a downloaded folder, so no name in it may lead out, by a link or
+   * otherwise.
+   */
+  private static Path inside(Path folder, String name) throws IOException {
+    Path path = folder;
+    for (String part : name.split("/", -1)) {
+      if (part.isEmpty()
+          || part.equals("..")
+          || part.indexOf('\0') >= 0
+          || (!path.equals(folder) && Files.isSymbolicLink(path))) {
+        throw new IOException(name + " would lead out of the folder");
+      }
+      path = path.resolve(part);
+    }
+    return path;
+  }
+
+  private static void move(List<Move> moves, Deque<Move> done, Path target) throws IOException {
+    for (int index = 0; index < moves.size(); index++) {
+      Move move = moves.get(index);
+      if (index > 0 && index == moves.size() - 1) {
+        // The last file is the one that makes the rest load, so it must not reach the disk before
+        // them.
+        Disk.forceFolder(target);
+      }
+      Files.createDirectories(Disk.parent(move.to()));
+      Files.move(move.from(), move.to());
+      done.push(move);
+    }
+    moves.stream()
+        .flatMap(move -> Stream.of(Disk.parent(move.to()), target))
+        .distinct()
+        .forEach(Disk::forceFolder);
+  }
+
+  private void undo(Deque<Move> done, Path staged, Path target) {
+    try {
+      for (Move move : done) {
+        Files.move(move.to(), move.from());
+      }
+      Files.deleteIfExists(staged.resolve(JOURNAL));
+    } catch (IOException e) {
+      throw new Fault(
+          Code.IO_ERROR,
+          "Cannot write to "
+              + target
+              + ", nor put its old files back: "
+              + Fault.reason(e)
+              + ". They are in "
+              + target.resolve(aside)
+              + ".",
+          "Run again once the disk works.");
+    }
+    discard(target.resolve(aside));
+  }
+
+  private static String stamp(Path file) {
+    try {
+      BasicFileAttributes attributes =
+          Files.readAttributes(file, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+      return attributes.size() + " " + attributes.lastModifiedTime().toMillis();
+    } catch (IOException e) {
+      return "";
+    }
+  }
+
+  private static void discard(Path folder) {
+    try {
+      Disk.deleteTree(folder);
+    } catch (IOException harmless) {
+      // The output is right either way, and loaders do not look in the folder.
+    }
+  }
+}

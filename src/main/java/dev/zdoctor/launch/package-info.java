@@ -1,0 +1,2 @@
+/** Reads the configs that accelerate and DeepSpeed are launched with. */
+package dev.zdoctor.launch;

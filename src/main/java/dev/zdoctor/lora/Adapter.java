@@ -1,0 +1,131 @@
+package dev.zdoctor.lora;
+
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * The tensors of one adapter file, by their meaning.
+ *
+ * @param modules by their path in the base model
+ * @param replacements whole tensors that take the place of the base's, under their names in the
+ *     file
+ * @param foreign adapter tensors that are not plain LoRA's
+ */
+public record Adapter(
+    Map<String, Factors> modules, List<Tensor> replacements, List<Tensor> foreign) {
+  private static final Pattern PART =
+      Pattern.compile(
+          "(.+)\\.lora_(A\\.weight|B\\.weight|B\\.bias|embedding_A|embedding_B|magnitude_vector)(?:\\.weight)?");
+
+  private static final Pattern UNUSED = Pattern.compile("\\.(original_module|modules_to_save)\\.");
+
+  /** One adapted module. A sound one has both factors. */
+  public record Factors(Map<String, Tensor> parts) {
+    public Optional<Tensor> down() {
+      return part("A.weight").or(() -> part("embedding_A"));
+    }
+
+    public Optional<Tensor> up() {
+      return part("B.weight").or(() -> part("embedding_B"));
+    }
+
+    public Optional<Tensor> bias() {
+      return part("B.bias");
+    }
+
+    public Optional<Tensor> magnitude() {
+      return part("magnitude_vector");
+    }
+
+    public boolean isEmbedding() {
+      return parts.keySet().stream().anyMatch(part -> part.startsWith("embedding"));
+    }
+
+    public List<String> names() {
+      return parts.values().stream().map(Tensor::name).toList();
+    }
+
+    /** The file's names for the factors that are absent or have no values. */
+    public List<String> lacking(String module, boolean dora, boolean bias) {
+      return Stream.concat(
+              isEmbedding()
+                  ? Stream.of("embedding_A", "embedding_B")
+                  : Stream.of("A.weight", "B.weight", "B.bias").limit(bias ? 3 : 2),
+              dora ? Stream.of("magnitude_vector") : Stream.empty())
+          .filter(part -> part(part).isEmpty())
+          .map(part -> PeftModel.PREFIX + module + ".lora_" + part)
+          .toList();
+    }
+
+    /** The weight's shape as [outputs, inputs], if both factors are matrices. */
+    public Optional<Shape> product() {
+      return up().filter(up -> up.shape().rank() == 2)
+          .flatMap(
+              up ->
+                  down()
+                      .filter(down -> down.shape().rank() == 2)
+                      .map(down -> Shape.of(up.shape().get(0), down.shape().get(1))));
+    }
+
+    private Optional<Tensor> part(String name) {
+      return Optional.ofNullable(parts.get(name)).filter(tensor -> !tensor.isPlaceholder());
+    }
+  }
+
+  /** PEFT adapts the out_proj of torch's MultiheadAttention with it, and with its settings. */
+  public String targetOf(String module) {
+    String parent = module.replaceFirst("\\.out_proj$", "");
+    return isAttention(parent) ? parent : module;
+  }
+
+  /** The name in the base model of the weight that a module's factors add to. */
+  public String weightOf(String module) {
+    return module + (isAttention(module) ? ".in_proj_weight" : ".weight");
+  }
+
+  boolean isAttention(String module) {
+    return modules.containsKey(module) && modules.containsKey(module + ".out_proj");
+  }
+
+  /**
+   * Without what PEFT writes beside a saved module's tensor when it saves the embeddings: the
+   * untrained original, and a second copy. The model computes with neither.
+   */
+  public static List<Tensor> inUse(List<Tensor> tensors) {
+    return tensors.stream().filter(tensor -> !UNUSED.matcher(tensor.name()).find()).toList();
+  }
+
+  public static Adapter of(List<Tensor> tensors) {
+    Map<String, Factors> modules = new LinkedHashMap<>();
+    List<Tensor> replacements = new ArrayList<>();
+    List<Tensor> foreign = new ArrayList<>();
+    for (Tensor tensor : inUse(tensors)) {
+      Matcher matcher = PART.matcher(tensor.name());
+      if (matcher.matches()) {
+        Tensor rival =
+            modules
+                .computeIfAbsent(
+                    PeftModel.baseName(matcher.group(1)),
+                    unused -> new Factors(new LinkedHashMap<>()))
+                .parts()
+                .put(matcher.group(2), tensor);
+        if (rival != null) {
+          throw Rivals.fault(rival.name(), tensor.name());
+        }
+      } else if (tensor.name().contains(".lora_") || tensor.name().contains(".trainable_tokens_")) {
+        foreign.add(tensor);
+      } else {
+        replacements.add(tensor);
+      }
+    }
+    return new Adapter(modules, replacements, foreign);
+  }
+}

@@ -1,0 +1,139 @@
+package dev.zdoctor.lora;
+
+import dev.zdoctor.tensor.Recipe;
+import dev.zdoctor.tensor.Tensor;
+import dev.zdoctor.tensor.Wrappers;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * A PEFT model's tensors as DeepSpeed saved them, sorted into its adapters and its base.
+ *
+ * @param adapters by name, each under the names of PEFT's adapter file
+ * @param base under the base model's own names
+ */
+public record PeftModel(Map<String, List<Tensor>> adapters, List<Tensor> base) {
+  public static final String DEFAULT_ADAPTER = "default";
+  public static final String PREFIX = "base_model.model.";
+
+  private static final Pattern LORA =
+      Pattern.compile(
+          "(.+\\.lora_(?:A|B|E|embedding_A|embedding_B|magnitude_vector))\\.(?!weight$|bias$)([^.]+)(\\.weight|\\.bias|)");
+  private static final Pattern SAVED_MODULE =
+      Pattern.compile("(.+)\\.modules_to_save\\.([^.]+)(\\..+)");
+  private static final Pattern TOKENS =
+      Pattern.compile("(.+\\.token_adapter\\.trainable_tokens_delta)\\.([^.]+)()");
+  private static final Pattern BASE_WRAPPERS =
+      Pattern.compile("\\.(?:token_adapter|base_layer|original_module)(?=\\.)");
+  private static final Pattern ADAPTED_EMBEDDING =
+      Pattern.compile("(.*\\.)?(embed_tokens|lm_head)\\.base_layer\\.\\w+");
+
+  public static boolean hasLora(List<Tensor> tensors) {
+    return tensors.stream()
+        .anyMatch(
+            tensor -> tensor.name().contains(".lora_") && LORA.matcher(tensor.name()).matches());
+  }
+
+  public static boolean hasPrefix(List<Tensor> tensors) {
+    return tensors.stream().anyMatch(tensor -> tensor.name().contains(PREFIX));
+  }
+
+  /**
+   * Whatever was trained goes into every adapter, since PEFT loads any tensor of the model from
+   * that file. So do adapted embeddings, as in PEFT, and the frozen tensors whose base names {@code
+   * alsoKeep} accepts.
+   */
+  public static PeftModel of(List<Tensor> tensors, Predicate<Tensor> alsoKeep) {
+    Map<String, String> unwrapped = Wrappers.strip(tensors.stream().map(Tensor::name).toList());
+    String outer =
+        unwrapped.values().stream()
+            .filter(name -> name.contains(PREFIX))
+            .findFirst()
+            .map(name -> name.substring(0, name.indexOf(PREFIX) + PREFIX.length()))
+            .orElse("");
+    Map<String, List<Tensor>> adapters = new TreeMap<>();
+    List<Tensor> common = new ArrayList<>();
+    Map<String, Tensor> base = new LinkedHashMap<>();
+    for (Tensor tensor : tensors) {
+      String name = unwrapped.getOrDefault(tensor.name(), tensor.name());
+      // A tensor outside the PEFT model, such as a value head, keeps its name.
+      String inFile = name.startsWith(outer) ? PREFIX + name.substring(outer.length()) : name;
+      Optional<Matcher> own =
+          Stream.of(LORA, SAVED_MODULE, TOKENS)
+              .map(pattern -> pattern.matcher(inFile))
+              .filter(Matcher::matches)
+              .findFirst();
+      if (own.isPresent()) {
+        Matcher parts = own.get();
+        String suffix = parts.group(1).endsWith(".lora_magnitude_vector") ? "" : parts.group(3);
+        adapters
+            .computeIfAbsent(parts.group(2), unused -> new ArrayList<>())
+            .add(tensor.named(parts.group(1) + suffix));
+        continue;
+      }
+      Tensor plain = tensor.named(baseName(inFile));
+      base.put(tensor.name(), plain);
+      if (tensor.role() == Tensor.Role.TRAINED
+          || (!tensor.isPlaceholder()
+              && (ADAPTED_EMBEDDING.matcher(inFile).matches() || alsoKeep.test(plain)))) {
+        // Training may leave the unused original of a saved module in the optimizer.
+        if (!inFile.contains(".original_module.")) {
+          common.add(tensor.named(inFile));
+        }
+      }
+    }
+    adapters.values().forEach(own -> own.addAll(common));
+    return new PeftModel(
+        adapters, base.values().stream().map(tensor -> retied(tensor, base)).toList());
+  }
+
+  /** An adapter file's tensors, where its factors lack PEFT's prefix or have more before it. */
+  public static List<Tensor> withOnePrefix(List<Tensor> tensors) {
+    Set<String> leads =
+        tensors.stream()
+            .map(Tensor::name)
+            .filter(name -> name.contains(".lora_"))
+            .map(
+                name ->
+                    name.substring(
+                        0, name.contains(PREFIX) ? name.lastIndexOf(PREFIX) + PREFIX.length() : 0))
+            .collect(Collectors.toSet());
+    if (leads.isEmpty() || leads.equals(Set.of(PREFIX))) {
+      return tensors;
+    }
+    return tensors.stream()
+        .map(
+            tensor -> {
+              String name = tensor.name();
+              int at = name.lastIndexOf(PREFIX);
+              return at >= 0
+                  ? tensor.named(name.substring(at))
+                  : leads.contains("") ? tensor.named(PREFIX + name) : tensor;
+            })
+        .toList();
+  }
+
+  /** The name in the base model of a tensor in an adapter file. */
+  public static String baseName(String name) {
+    return BASE_WRAPPERS
+        .matcher(name.startsWith(PREFIX) ? name.substring(PREFIX.length()) : name)
+        .replaceAll("");
+  }
+
+  /** An alias must name its original as the original is now named. */
+  private static Tensor retied(Tensor tensor, Map<String, Tensor> base) {
+    Tensor original =
+        tensor.recipe() instanceof Recipe.Alias alias ? base.get(alias.original().name()) : null;
+    return original == null ? tensor : original.aliasedAs(tensor.name());
+  }
+}

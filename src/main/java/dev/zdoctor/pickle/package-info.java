@@ -1,0 +1,2 @@
+/** Reads Python's pickles without running anything. */
+package dev.zdoctor.pickle;

@@ -1,8 +1,0 @@
-package dev.zdoctor.plan.memory;
-
-/** Where a kind of model state is kept. */
-public enum Device {
-  GPU,
-  CPU,
-  NVME
-}

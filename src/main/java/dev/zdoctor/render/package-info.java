@@ -1,0 +1,2 @@
+/** Turns reports into text, JSON, JUnit XML and annotations. */
+package dev.zdoctor.render;

@@ -1,0 +1,66 @@
+package dev.zdoctor.tensor;
+
+import dev.zdoctor.finding.Limits;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** A tensor's dimensions. Its size in bytes, in any dtype, fits in a long. */
+public record Shape(List<Long> dimensions) implements Comparable<Shape> {
+
+  /** Throws {@link IllegalArgumentException} for a negative or impossibly large size. */
+  public Shape {
+    dimensions = List.copyOf(dimensions);
+    double elements = 1;
+    for (long dimension : dimensions) {
+      elements *= (double) Math.max(dimension, 1);
+      if (dimension < 0 || elements > Limits.ELEMENTS) {
+        throw new IllegalArgumentException("the shape " + dimensions + " is impossible");
+      }
+    }
+  }
+
+  public static Shape of(long... dimensions) {
+    Long[] boxed = new Long[dimensions.length];
+    Arrays.setAll(boxed, index -> dimensions[index]);
+    return new Shape(List.of(boxed));
+  }
+
+  public int rank() {
+    return dimensions.size();
+  }
+
+  public long get(int dimension) {
+    return dimensions.get(dimension);
+  }
+
+  public long elements() {
+    return elementsFrom(0);
+  }
+
+  /** The product of this dimension and all later ones. */
+  public long elementsFrom(int dimension) {
+    long elements = 1;
+    for (int index = dimension; index < rank(); index++) {
+      elements *= get(index);
+    }
+    return elements;
+  }
+
+  public Shape with(int dimension, long size) {
+    List<Long> changed = new ArrayList<>(dimensions);
+    changed.set(dimension, size);
+    return new Shape(changed);
+  }
+
+  /** The order only keeps hash tables fast where a file makes hashes collide. */
+  @Override
+  public int compareTo(Shape other) {
+    return Arrays.compare(dimensions.toArray(Long[]::new), other.dimensions.toArray(Long[]::new));
+  }
+
+  @Override
+  public String toString() {
+    return dimensions.toString();
+  }
+}

@@ -1,0 +1,93 @@
+package dev.zdoctor.tensor;
+
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.Storage;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One set of weights in a folder, as far as its metadata shows.
+ *
+ * @param location the tag folder, or the file that a loader opens first
+ * @param tensors none if the source could not be read
+ * @param storages all that the files hold, optimizer state too
+ * @param unchecked what these files leave no way to check
+ */
+public record Source(
+    Kind kind,
+    Path location,
+    List<Tensor> tensors,
+    List<InputFile> files,
+    List<Storage> storages,
+    List<Finding> findings,
+    List<String> unchecked,
+    @Nullable Training training) {
+
+  public enum Kind {
+    SHARDS,
+    EXPORT,
+    ADAPTER;
+
+    public String id() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  public static Source unreadable(Kind kind, Path location, List<Finding> findings) {
+    return new Source(kind, location, List.of(), List.of(), List.of(), findings, List.of(), null);
+  }
+
+  public boolean readable() {
+    return findings.stream().noneMatch(Finding::blocks);
+  }
+
+  public String name() {
+    return Words.name(location);
+  }
+
+  public Source withTensors(List<Tensor> others) {
+    return new Source(kind, location, others, files, storages, findings, unchecked, training);
+  }
+
+  /** Tied parameters count once, and buffers not at all where the files tell them apart. */
+  public long parameters() {
+    return tensors.stream()
+        .filter(
+            tensor ->
+                !tensor.isAlias() && !tensor.isPlaceholder() && tensor.role() != Tensor.Role.BUFFER)
+        .mapToLong(Tensor::elements)
+        .sum();
+  }
+
+  /** The dtype of most floating elements. */
+  public Optional<DType> mainDtype() {
+    return Tensor.mainDtype(tensors);
+  }
+
+  public long bytesOnDisk() {
+    return files.stream().mapToLong(InputFile::size).sum();
+  }
+
+  public List<Path> paths() {
+    return files.stream().map(InputFile::path).toList();
+  }
+
+  public boolean frozenExcluded() {
+    return training != null && training.frozenExcluded();
+  }
+
+  /** Below stage 2, a save does not record whether it left frozen parameters out. */
+  public boolean mayLackFrozen() {
+    return training != null && (training.frozenExcluded() || training.stage() < 2);
+  }
+
+  /** This source as a whole model, once other tensors have joined it. */
+  public Source completedBy(List<Tensor> whole) {
+    return new Source(kind, location, whole, files, storages, findings, unchecked, null);
+  }
+}

@@ -1,0 +1,40 @@
+package dev.zdoctor.tensor;
+
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/** The name segments that torch.compile, DDP, FSDP, activation checkpointing and Lightning add. */
+public final class Wrappers {
+  private static final Pattern ANYWHERE =
+      Pattern.compile(
+          "(?<![^.])(?:_orig_mod|_checkpoint_wrapped_module|_fsdp_wrapped_module|_forward_module)\\.");
+  private static final String LEADING = "module.";
+
+  private Wrappers() {}
+
+  /**
+   * Maps each name to its unwrapped form, in order. {@code module.} goes only when every name
+   * starts with it, since a model may have a child of that name. If two names would collide, all
+   * stay as they are.
+   */
+  public static Map<String, String> strip(Collection<String> names) {
+    Map<String, String> stripped = new LinkedHashMap<>();
+    names.forEach(name -> stripped.put(name, stripInner(name)));
+    while (!stripped.isEmpty()
+        && stripped.values().stream().allMatch(name -> name.startsWith(LEADING))) {
+      stripped.replaceAll((name, rest) -> rest.substring(LEADING.length()));
+    }
+    if (new HashSet<>(stripped.values()).size() < stripped.size()) {
+      stripped.replaceAll((name, rest) -> name);
+    }
+    return stripped;
+  }
+
+  /** Removes the segments that are wrappers wherever they stand. */
+  public static String stripInner(String name) {
+    return name.contains("_mod") ? ANYWHERE.matcher(name).replaceAll("") : name;
+  }
+}

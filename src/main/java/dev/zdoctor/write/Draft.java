@@ -1,0 +1,196 @@
+package dev.zdoctor.write;
+
+import dev.zdoctor.architecture.LoaderNames;
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.check.CompanionCheck;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.data.LiveCopyCheck;
+import dev.zdoctor.checkpoint.AdapterFiles;
+import dev.zdoctor.checkpoint.CompanionFiles;
+import dev.zdoctor.checkpoint.Exports;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.lora.Rivals;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A product while it is being put together. */
+final class Draft {
+  private final Subject subject;
+  private final DType dtype;
+  private final List<Source> inputs = new ArrayList<>();
+  private final List<Path> homes;
+  private final List<OutputModel.Unit> units = new ArrayList<>();
+  private final Map<String, Companion> companions = new LinkedHashMap<>();
+  private final List<Function<Streamer, List<Finding>>> proofs = new ArrayList<>();
+  private final List<String> notes = new ArrayList<>();
+  private boolean changesConfig;
+  private List<Tensor> namesake = List.of();
+
+  Draft(Subject subject, Source source, DType dtype) {
+    this.subject = subject;
+    this.dtype = dtype;
+    this.homes = new ArrayList<>(subject.checkpoint().homes());
+    inputs.add(source);
+    proofs.add(streamer -> LiveCopyCheck.run(subject.checkpoint(), source, streamer));
+  }
+
+  /** Has the output follow this model, where releases of transformers name a tensor differently. */
+  void nameAs(Source base) {
+    namesake = base.tensors();
+  }
+
+  List<Tensor> named(List<Tensor> tensors, @Nullable ModelConfig config, boolean keepNames) {
+    return LoaderNames.apply(tensors, config, keepNames, namesake);
+  }
+
+  /** Nothing is written unless both tensors of each pair have the same values. */
+  void requireEqual(List<List<Tensor>> rivals) {
+    proofs.add(
+        streamer ->
+            streamer
+                .differing(
+                    rivals.stream()
+                        .map(pair -> new Streamer.Pair(pair.get(0), pair.get(1)))
+                        .toList())
+                .stream()
+                .limit(1)
+                .map(pair -> Rivals.fault(pair.left().name(), pair.right().name()).finding())
+                .toList());
+  }
+
+  void note(String text) {
+    notes.add(text);
+  }
+
+  /**
+   * Completes the tensors from the base, and arranges for whatever can show that it is the right
+   * one.
+   */
+  BaseWeights complete(
+      List<Tensor> tensors, Source base, boolean addAbsent, Report.Builder report) {
+    BaseWeights filled = BaseWeights.fill(tensors, base.tensors(), subject.config(), addAbsent);
+    homes.add(Disk.parent(base.location()));
+    if (filled.taken().isEmpty()) {
+      return filled;
+    }
+    if (!filled.related()) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "The base, " + base.location() + ", has no tensor name in common with the checkpoint.",
+          "Give --base the model that training started from.");
+    }
+    inputs.add(base);
+    String took =
+        Words.count(filled.taken().size(), "frozen tensor") + " came from " + base.location();
+    if (filled.witnesses().isEmpty()) {
+      report.add(
+          Finding.warning(
+                  Code.BASE_UNVERIFIED,
+                  took
+                      + ". The checkpoint has no frozen weight to compare it with, so only its"
+                      + " shapes were checked.",
+                  "Make sure that it is the model, and the revision, that training started from.")
+              .inFile(base.location()));
+    } else {
+      note(
+          took
+              + ", which equals the shards in the "
+              + Words.count(filled.witnesses().size(), "frozen tensor")
+              + " that both have.");
+      proofs.add(streamer -> sameBase(filled, base, streamer));
+    }
+    return filled;
+  }
+
+  private static List<Finding> sameBase(BaseWeights filled, Source base, Streamer streamer) {
+    List<String> names =
+        streamer
+            .differing(
+                filled.witnesses().stream()
+                    .map(pair -> new Streamer.Pair(pair.get(0), pair.get(1)))
+                    .toList())
+            .stream()
+            .map(pair -> pair.left().name())
+            .toList();
+    return names.isEmpty()
+        ? List.of()
+        : List.of(
+            Finding.error(
+                    Code.VALUES_DIFFER,
+                    base.location()
+                        + " is not the model that training started from: it differs from the shards"
+                        + " in "
+                        + Words.count(names.size(), "frozen tensor")
+                        + ": "
+                        + Words.examples(names)
+                        + ".",
+                    "Give --base the right model.")
+                .inFile(base.location())
+                .aboutTensors(names));
+  }
+
+  void addModel(List<Tensor> tensors, @Nullable ModelConfig config) {
+    units.add(
+        new OutputModel.Unit(
+            null,
+            Precision.apply(
+                Rivals.requireNone(tensors), dtype, LoaderNames.pinnedToFp32(config, dtype))));
+    if (config != null) {
+      changesConfig = !config.equals(subject.config());
+      homes.add(Disk.parent(config.file()));
+      companions.put(
+          ModelFiles.CONFIG,
+          new Companion.Made(() -> config.withDtype(dtype), Optional.of(config.file())));
+    }
+  }
+
+  /**
+   * LLaVA's code saves what it trained beside the adapter in a file of its own, which its loader
+   * needs.
+   */
+  List<Tensor> includeSideFile(Path file, boolean copy, Report.Builder report) {
+    Source side = Exports.read(file, Source.Kind.EXPORT);
+    report.addAll(side.findings());
+    inputs.add(side);
+    if (copy) {
+      companions.put(side.name(), new Companion.Copied(file));
+    }
+    return side.tensors();
+  }
+
+  void addAdapter(String name, List<Tensor> tensors) {
+    units.add(
+        new OutputModel.Unit(
+            name, Precision.apply(Rivals.requireNone(tensors), dtype, pinned -> false)));
+    AdapterFiles.configFile(subject.checkpoint(), name)
+        .ifPresent(
+            file ->
+                companions.put(
+                    AdapterFiles.place(name, ModelFiles.ADAPTER_CONFIG),
+                    new Companion.Copied(file)));
+  }
+
+  OutputModel finish(Report.Builder report) {
+    Map<String, Path> files =
+        CompanionFiles.in(homes, subject.config() == null ? null : subject.config().file());
+    report.addAll(CompanionCheck.pointers(files.values()));
+    files.forEach((name, file) -> companions.put(name, new Companion.Copied(file)));
+    return new OutputModel(inputs, units, dtype, companions, proofs, notes, changesConfig);
+  }
+}

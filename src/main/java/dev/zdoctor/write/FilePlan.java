@@ -1,0 +1,71 @@
+package dev.zdoctor.write;
+
+import dev.zdoctor.tensor.OutputTensor;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/**
+ * Which tensor goes to which file. The same tensors always give the same plan.
+ *
+ * @param name the weights' file name if there is one shard, such as {@code model.safetensors}
+ */
+public record FilePlan(String name, List<PlannedFile> shards) {
+
+  public record PlannedFile(String name, List<OutputTensor> outputs) {
+    public long bytes() {
+      return outputs.stream().mapToLong(OutputTensor::bytes).sum();
+    }
+  }
+
+  /** Fills shards in the model's order. A tensor over the limit has a shard to itself. */
+  public static FilePlan of(String name, List<OutputTensor> outputs, long maxShardBytes) {
+    List<List<OutputTensor>> groups = new ArrayList<>(List.of(new ArrayList<>()));
+    long filled = 0;
+    for (OutputTensor output : outputs) {
+      if (output.bytes() > maxShardBytes - filled && !groups.get(groups.size() - 1).isEmpty()) {
+        groups.add(new ArrayList<>());
+        filled = 0;
+      }
+      groups.get(groups.size() - 1).add(output);
+      filled += output.bytes();
+    }
+    return new FilePlan(
+        name,
+        IntStream.range(0, groups.size())
+            .mapToObj(
+                index -> new PlannedFile(shardName(name, index, groups.size()), groups.get(index)))
+            .toList());
+  }
+
+  public boolean sharded() {
+    return shards.size() > 1;
+  }
+
+  public List<OutputTensor> outputs() {
+    return shards.stream().flatMap(shard -> shard.outputs().stream()).toList();
+  }
+
+  public long bytes() {
+    return shards.stream().mapToLong(PlannedFile::bytes).sum();
+  }
+
+  public Map<String, String> fileByTensor() {
+    Map<String, String> files = new LinkedHashMap<>();
+    shards.forEach(
+        shard -> shard.outputs().forEach(output -> files.put(output.name(), shard.name())));
+    return files;
+  }
+
+  private static String shardName(String name, int index, int count) {
+    int dot = name.lastIndexOf('.');
+    return count == 1
+        ? name
+        : name.substring(0, dot)
+            + String.format(Locale.ROOT, "-%05d-of-%05d", index + 1, count)
+            + name.substring(dot);
+  }
+}

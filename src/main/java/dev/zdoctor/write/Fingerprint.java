@@ -1,0 +1,130 @@
+package dev.zdoctor.write;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Bytes;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.tensor.Joined;
+import dev.zdoctor.tensor.LowRankUpdate;
+import dev.zdoctor.tensor.OutputTensor;
+import dev.zdoctor.tensor.Recipe;
+import dev.zdoctor.tensor.Stored;
+import dev.zdoctor.tensor.Tensor;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Tells one job from another, on any host.
+ *
+ * @param content of the plan and the inputs' checksums, or samples of inputs that have none
+ * @param job also of the input files' sizes and times, so that a new save never resumes an old
+ *     one's work
+ */
+public record Fingerprint(String content, String job) {
+  private static final int HEX_DIGITS = 24;
+  private static final int SAMPLE_BYTES = 256;
+
+  static Fingerprint of(OutputModel product, OutputFiles delivery) {
+    MessageDigest digest = sha256();
+    Consumer<Object> add = value -> digest.update((value + "\n").getBytes(UTF_8));
+    add.accept(Fingerprint.class.getPackage().getImplementationVersion());
+    for (FilePlan.PlannedFile shard : delivery.shards()) {
+      add.accept(shard.name());
+      for (OutputTensor output : shard.outputs()) {
+        Tensor tensor = output.tensor();
+        Stream.of(tensor.name(), tensor.shape(), tensor.dtype(), output.dtype(), origin(tensor))
+            .forEach(add);
+      }
+    }
+    List<Storage> storages = product.storages();
+    storages.forEach(storage -> add.accept(storage.length() + " " + storage.crc()));
+    storages.stream()
+        .filter(storage -> !storage.hasCrc())
+        .collect(Collectors.groupingBy(Storage::file, LinkedHashMap::new, Collectors.toList()))
+        .forEach((file, own) -> sample(file, own, digest));
+    String content = hex(digest);
+    add.accept(content);
+    product
+        .inputs()
+        .forEach(
+            input ->
+                input
+                    .files()
+                    .forEach(
+                        file ->
+                            add.accept(
+                                Words.name(file.path())
+                                    + " "
+                                    + file.size()
+                                    + " "
+                                    + file.modified().toMillis())));
+    return new Fingerprint(content, hex(digest));
+  }
+
+  /** Enough of where the values come from to tell the options apart that change nothing else. */
+  private static String origin(Tensor tensor) {
+    Recipe recipe = tensor.recipe();
+    if (recipe instanceof LowRankUpdate update) {
+      return origin(update.base())
+          + "+"
+          + origin(update.up())
+          + "*"
+          + update.scale()
+          + update.transposed();
+    }
+    if (recipe instanceof Recipe.Partitioned partitioned) {
+      return origin(partitioned.partitions().get(0)) + "@" + partitioned.offset();
+    }
+    if (recipe instanceof Recipe.Sliced sliced) {
+      return origin(sliced.whole()) + "@" + sliced.start();
+    }
+    if (recipe instanceof Recipe.Alias alias) {
+      return origin(alias.original());
+    }
+    return recipe instanceof Joined joined
+        ? origin(joined.parts().get(0))
+        : recipe instanceof Stored stored
+            ? Words.name(stored.storage().file())
+                + stored.storage().offset()
+                + "@"
+                + stored.offset()
+            : "";
+  }
+
+  /** Without checksums, two models of one size and time differ only in their bytes. */
+  private static void sample(Path file, List<Storage> storages, MessageDigest digest) {
+    try (FileChannel channel = FileChannel.open(file)) {
+      for (Storage storage : storages) {
+        ByteBuffer bytes = ByteBuffer.allocate((int) Math.min(SAMPLE_BYTES, storage.length()));
+        Bytes.readFully(channel, storage.offset() + (storage.length() - bytes.limit()) / 2, bytes);
+        digest.update(bytes.flip());
+      }
+    } catch (IOException e) {
+      throw Fault.io(file, e);
+    }
+  }
+
+  private static String hex(MessageDigest digest) {
+    return HexFormat.of().formatHex(digest.digest()).substring(0, HEX_DIGITS);
+  }
+
+  private static MessageDigest sha256() {
+    try {
+      return MessageDigest.getInstance("SHA-256");
+    } catch (NoSuchAlgorithmException everyJavaHasIt) {
+      throw new IllegalStateException(everyJavaHasIt);
+    }
+  }
+}

@@ -1,0 +1,155 @@
+package dev.zdoctor.write;
+
+import dev.zdoctor.checkpoint.Exports;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.format.WeightsIndex;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.tensor.Source;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The files that will appear in a folder, and the ones that make way for them.
+ *
+ * @param hidden files that stay, but that loaders will pass over from now on
+ * @param keepIn where the displaced files are kept; null to delete them once the new ones are on
+ *     disk
+ */
+public record OutputFiles(
+    Path folder,
+    List<FilePlan> plans,
+    OutputFormat format,
+    Map<String, Companion> companions,
+    List<Path> displaced,
+    List<Path> hidden,
+    @Nullable Path keepIn) {
+
+  /**
+   * A product in a folder, in the place of all weights that are there. Companions that {@code
+   * leave} accepts are not written.
+   */
+  public static OutputFiles of(
+      OutputModel product,
+      Path folder,
+      OutputFormat format,
+      long maxShardBytes,
+      Predicate<String> leave) {
+    Map<String, Companion> companions = new LinkedHashMap<>(product.companions());
+    companions
+        .entrySet()
+        .removeIf(
+            entry ->
+                leave.test(entry.getKey())
+                    || entry.getValue().isAlreadyAt(folder.resolve(entry.getKey())));
+    OutputFiles fresh =
+        new OutputFiles(
+            folder,
+            product.units().stream().map(unit -> unit.plan(format, maxShardBytes)).toList(),
+            format,
+            companions,
+            List.of(),
+            List.of(),
+            null);
+    // Beside a whole model, adapter_config.json makes loaders look for an adapter. Beside an
+    // adapter, a model is its base.
+    Stream<String> rivals =
+        product.isAdapter()
+            ? fresh.plans().stream()
+                .flatMap(
+                    plan ->
+                        ModelFiles.ADAPTER_ENTRIES.stream()
+                            .map(name -> Path.of(plan.name()).resolveSibling(name).toString()))
+            : Stream.of(ModelFiles.ADAPTER_CONFIG);
+    // LLaVA's side file belongs to the adapter that it lies beside.
+    Stream<Path> weights =
+        product.isAdapter()
+            ? Stream.of(folder.resolve(ModelFiles.ADAPTER_SIDE_FILE))
+                .filter(
+                    side ->
+                        Disk.exists(side)
+                            && !product.companions().containsKey(ModelFiles.ADAPTER_SIDE_FILE)
+                            && !Disk.same(Disk.parent(product.main().location()), folder))
+            : ModelFiles.weightsIn(folder).stream();
+    return fresh.displacing(
+        Stream.concat(
+                weights,
+                Stream.concat(rivals, fresh.names().stream())
+                    .map(folder::resolve)
+                    .filter(Disk::exists))
+            .distinct()
+            .toList(),
+        null);
+  }
+
+  public OutputFiles displacing(List<Path> files, @Nullable Path backup) {
+    return new OutputFiles(folder, plans, format, companions, files, hidden, backup);
+  }
+
+  public List<String> displacedNames() {
+    return displaced.stream().map(old -> folder.relativize(old).toString()).toList();
+  }
+
+  /** The displaced and hidden files that hold weights, or lead to them. */
+  List<Path> displacedWeights() {
+    return Stream.concat(displaced.stream(), hidden.stream())
+        .filter(ModelFiles::mayHoldWeights)
+        .toList();
+  }
+
+  /** A plan's files in a folder, if they have exactly its names, dtypes and shapes. */
+  public Optional<Source> readBack(Path home, FilePlan plan) {
+    Source written = Exports.read(home.resolve(entry(plan)), Source.Kind.EXPORT);
+    Set<List<Object>> found =
+        written.tensors().stream()
+            .map(tensor -> List.<Object>of(tensor.name(), tensor.dtype(), tensor.shape()))
+            .collect(Collectors.toSet());
+    return Optional.of(written)
+        .filter(source -> source.readable() && found.size() == plan.outputs().size())
+        .filter(
+            unused ->
+                plan.outputs().stream()
+                    .allMatch(
+                        output ->
+                            found.contains(
+                                List.of(output.name(), output.dtype(), output.tensor().shape()))));
+  }
+
+  /** The file that a loader opens first. */
+  static String entry(FilePlan plan) {
+    return plan.sharded() ? plan.name() + WeightsIndex.SUFFIX : plan.name();
+  }
+
+  /**
+   * Jobs with the same one compete for a place: a folder has one model, but any number of other
+   * files.
+   */
+  String place() {
+    String name = plans.get(0).name();
+    return ModelFiles.MODEL_ENTRIES.contains(name) || name.contains("adapter_model.") ? "" : name;
+  }
+
+  public List<FilePlan.PlannedFile> shards() {
+    return plans.stream().flatMap(plan -> plan.shards().stream()).toList();
+  }
+
+  /** In the order of publishing, which ends with the entries. */
+  public List<String> names() {
+    return Stream.of(
+            companions.keySet().stream(),
+            shards().stream().map(FilePlan.PlannedFile::name),
+            plans.stream().map(OutputFiles::entry))
+        .flatMap(Function.identity())
+        .distinct()
+        .toList();
+  }
+}

@@ -1,0 +1,78 @@
+package dev.zdoctor.write;
+
+import dev.zdoctor.checkpoint.AdapterFiles;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.format.OutputFormats;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.OutputTensor;
+import dev.zdoctor.tensor.Source;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A model or adapter that is ready to be written.
+ *
+ * @param inputs the sources that its tensors are read from, the main one first
+ * @param companions by their path in the output
+ * @param proofs comparisons that must find no error before anything is written
+ * @param notes what the user should know of the result
+ * @param changesConfig whether the weights are wrong under the config that they came with
+ */
+public record OutputModel(
+    List<Source> inputs,
+    List<Unit> units,
+    DType dtype,
+    Map<String, Companion> companions,
+    List<Function<Streamer, List<Finding>>> proofs,
+    List<String> notes,
+    boolean changesConfig) {
+
+  /** The tensors of the model, or of one named adapter. */
+  record Unit(@Nullable String adapter, List<OutputTensor> outputs) {
+
+    /** PEFT does not read sharded adapters. */
+    FilePlan plan(OutputFormat format, long maxShardBytes) {
+      return adapter == null
+          ? FilePlan.of(format.modelFile(), outputs, maxShardBytes)
+          : FilePlan.of(AdapterFiles.place(adapter, format.adapterFile()), outputs, Long.MAX_VALUE);
+    }
+  }
+
+  /** The format that was asked for, or else the usual one unless it lacks a dtype. */
+  public OutputFormat format(@Nullable OutputFormat asked, Report.Builder report) {
+    Optional<OutputTensor> unfit =
+        outputs().stream().filter(output -> !output.dtype().inSafetensors()).findFirst();
+    if (asked != null || unfit.isEmpty()) {
+      return asked == null ? OutputFormats.DEFAULT : asked;
+    }
+    report.conclude(
+        unfit.get().name()
+            + " is "
+            + unfit.get().dtype().label()
+            + ", which safetensors cannot hold, so the output is a .bin.");
+    return OutputFormats.named("bin");
+  }
+
+  public Source main() {
+    return inputs.get(0);
+  }
+
+  public List<OutputTensor> outputs() {
+    return units.stream().flatMap(unit -> unit.outputs().stream()).toList();
+  }
+
+  List<Storage> storages() {
+    return inputs.stream().flatMap(input -> input.storages().stream()).toList();
+  }
+
+  public boolean isAdapter() {
+    return units.get(0).adapter() != null;
+  }
+}

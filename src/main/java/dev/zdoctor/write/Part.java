@@ -1,0 +1,66 @@
+package dev.zdoctor.write;
+
+import dev.zdoctor.finding.Words;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** One of several processes that write a model together; {@code number} counts from 1. */
+public record Part(int number, int count) {
+  public static final Part WHOLE = new Part(1, 1);
+  private static final int MOST = 1_000_000;
+  private static final Pattern FRACTION = Pattern.compile("(\\d{1,7})/(\\d{1,7})");
+
+  /** Throws {@link IllegalArgumentException} if there is no such part. */
+  public Part {
+    if (number < 1 || number > count || count > MOST) {
+      throw new IllegalArgumentException(
+          "I must be from 1 to N, and N at most " + Words.number(MOST));
+    }
+  }
+
+  /** {@code I/N}, or {@code slurm}. Throws {@link IllegalArgumentException} for anything else. */
+  public static Part parse(String text, Map<String, String> environment) {
+    Matcher matcher = FRACTION.matcher(text);
+    if (matcher.matches()) {
+      return new Part(Integer.parseInt(matcher.group(1)), Integer.parseInt(matcher.group(2)));
+    }
+    if (text.equalsIgnoreCase("slurm")) {
+      return Slurm.part(environment);
+    }
+    throw new IllegalArgumentException("use I/N, such as 2/8, or slurm");
+  }
+
+  /**
+   * This part's shards, in order. Each shard, largest first, goes to the part that has least so
+   * far.
+   */
+  public List<FilePlan.PlannedFile> share(List<FilePlan.PlannedFile> shards) {
+    long[] loads = new long[Math.min(count, shards.size())];
+    Set<String> own = new HashSet<>();
+    for (FilePlan.PlannedFile shard :
+        shards.stream()
+            .sorted(Comparator.comparingLong(FilePlan.PlannedFile::bytes).reversed())
+            .toList()) {
+      int lightest =
+          IntStream.range(0, loads.length)
+              .reduce((best, part) -> loads[part] < loads[best] ? part : best)
+              .orElseThrow();
+      loads[lightest] += shard.bytes() + 1;
+      if (lightest == number - 1) {
+        own.add(shard.name());
+      }
+    }
+    return shards.stream().filter(shard -> own.contains(shard.name())).toList();
+  }
+
+  @Override
+  public String toString() {
+    return number + "/" + count;
+  }
+}

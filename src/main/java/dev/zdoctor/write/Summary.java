@@ -1,0 +1,96 @@
+package dev.zdoctor.write;
+
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.finding.Facts;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Training;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/** Says what was written, how it will load, and what deleting the shards would cost. */
+public final class Summary {
+  private Summary() {}
+
+  public static void ofWriting(OutputModel product, OutputFiles delivery, Report.Builder report) {
+    report.fact(
+        "output",
+        Facts.of(
+            "folder",
+            delivery.folder().toString(),
+            "files",
+            delivery.names(),
+            "dtype",
+            product.dtype().label(),
+            "tensors",
+            product.outputs().size(),
+            "bytes",
+            delivery.plans().stream().mapToLong(FilePlan::bytes).sum()));
+    for (FilePlan plan : delivery.plans()) {
+      report.conclude(
+          "Wrote "
+              + Words.count(plan.outputs().size(), "tensor")
+              + " ("
+              + Words.bytes(plan.bytes())
+              + ", "
+              + product.dtype().label()
+              + ") to "
+              + delivery.folder().resolve(OutputFiles.entry(plan))
+              + (plan.sharded() ? " and its " + Words.count(plan.shards().size(), "shard") : "")
+              + ".");
+    }
+    if (!delivery.companions().isEmpty()) {
+      report.conclude("Beside it: " + String.join(", ", delivery.companions().keySet()) + ".");
+    }
+    product.notes().forEach(report::conclude);
+    Training training = product.main().training();
+    Optional<DType> loadsAs =
+        configuredDtype(delivery.folder())
+            .filter(other -> other != product.dtype() && !product.isAdapter());
+    if (loadsAs.isPresent()) {
+      report.conclude(
+          "The config.json beside it is untouched, so the model will load as "
+              + loadsAs.get().label()
+              + ". For "
+              + product.dtype().label()
+              + ", pass dtype=\""
+              + product.dtype().torchName()
+              + "\" to from_pretrained.");
+    } else if (training != null
+        && training.dtype() == DType.BF16
+        && product.dtype() == DType.F32
+        && !product.isAdapter()) {
+      report.conclude(
+          "The model was trained in bf16. To serve it so, in half the memory, pass"
+              + " dtype=\"bfloat16\" to from_pretrained, or consolidate with --dtype bf16.");
+    }
+    if (training != null) {
+      boolean rounded =
+          product.outputs().stream()
+              .anyMatch(output -> !output.dtype().holds(output.tensor().dtype()));
+      report.conclude(
+          report.hasError()
+              ? "Keep " + product.main().name() + " until the errors are resolved."
+              : costOfDeleting(product.main(), rounded));
+    }
+  }
+
+  public static String costOfDeleting(Source shards, boolean rounded) {
+    return "Without "
+        + shards.name()
+        + " you cannot resume training"
+        + (rounded ? ", and you lose the weights' full precision." : ".");
+  }
+
+  private static Optional<DType> configuredDtype(Path folder) {
+    try {
+      return ModelConfig.read(folder.resolve(ModelFiles.CONFIG)).dtype();
+    } catch (Fault noUsableConfig) {
+      return Optional.empty();
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package dev.zdoctor.command;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.support.Safetensors;
+import dev.zdoctor.support.Samples;
+import dev.zdoctor.support.Zdoctor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.assertj.core.data.Offset;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Folders that once drew a wrong verdict. Each has a case.json with its runs, in order. */
+class VerdictsTest {
+  @TempDir static Path cases;
+
+  @BeforeAll
+  static void unpack() {
+    Samples.unpack("verdicts.tar.gz", cases);
+  }
+
+  static Stream<String> names() {
+    return Disk.list(cases).stream().map(Words::name);
+  }
+
+  @ParameterizedTest
+  @MethodSource("names")
+  void getsTheRightVerdict(String name) throws IOException {
+    Path folder = cases.resolve(name);
+    for (JsonNode wanted :
+        Zdoctor.parse(Files.readString(folder.resolve("case.json"))).path("runs")) {
+      Zdoctor run =
+          Zdoctor.json(
+              Stream.of(wanted.path("args").asText().split(" "))
+                  .map(
+                      word ->
+                          word.matches("out|other") || Files.exists(folder.resolve(word))
+                              ? folder.resolve(word)
+                              : word)
+                  .toArray());
+      assertThat(run.exit()).as(run.out()).isEqualTo(wanted.path("exit").asInt());
+      wanted.path("codes").forEach(code -> assertThat(run.errors()).contains(code.asText()));
+      wanted.path("mentions").forEach(word -> assertThat(run.out()).contains(word.asText()));
+      wanted
+          .path("report")
+          .forEachEntry((key, value) -> assertThat(run.report().get(key)).as(key).isEqualTo(value));
+      if (wanted.has("output")) {
+        assertOutput(folder, wanted.path("output"));
+        Samples.delete(folder.resolve(wanted.path("output").path("folder").asText()));
+      }
+    }
+  }
+
+  private static void assertOutput(Path folder, JsonNode wanted) {
+    Path out = folder.resolve(wanted.path("folder").asText());
+    Map<String, Safetensors.Entry> written = Safetensors.read(out);
+    Map<String, Safetensors.Entry> expected =
+        Safetensors.read(folder.resolve(wanted.path("equals").asText()));
+    if (wanted.has("tolerance")) {
+      assertThat(written).containsOnlyKeys(expected.keySet());
+      expected.forEach(
+          (name, entry) ->
+              assertThat(written.get(name).floats())
+                  .as(name)
+                  .containsExactly(
+                      entry.floats(), Offset.offset(wanted.path("tolerance").floatValue())));
+    } else {
+      assertThat(written).isEqualTo(expected);
+    }
+    wanted.path("files").forEach(file -> assertThat(out.resolve(file.asText())).exists());
+    wanted.path("no_files").forEach(file -> assertThat(out.resolve(file.asText())).doesNotExist());
+  }
+}

@@ -1,0 +1,136 @@
+package dev.zdoctor.command.explain;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.core.type.TypeReference;
+import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import dev.zdoctor.support.Samples;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvFileSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class LogTest {
+  private static final String MISMATCH =
+      "size mismatch for lm_head.weight: copying a param with shape torch.Size([68, 16]) from"
+          + " checkpoint, the shape in current model is torch.Size([67, 16]).";
+
+  @ParameterizedTest
+  @CsvFileSource(files = "testdata/logs/faults.csv")
+  void blamesTheRightPartyHoweverTheLogWasPasted(String name, String fault) throws IOException {
+    String log = Files.readString(Samples.path("logs").resolve(name));
+    List<Diagnosis> found = diagnose(log);
+    assertThat(found.stream().map(diagnosis -> diagnosis.fault().id()).toList())
+        .isIn(List.of(fault), fault.equals("unrelated") ? List.of() : List.of(fault));
+    String plain = log.replaceAll("\\e\\[[\\d;]*m", "");
+    for (Map.Entry<String, UnaryOperator<String>> paste : pastes().entrySet()) {
+      assertThat(ids(paste.getValue().apply(plain))).as(paste.getKey()).isEqualTo(ids(log));
+    }
+  }
+
+  private static Map<String, UnaryOperator<String>> pastes() {
+    return Map.of(
+        "one line", log -> log.replaceAll("\\s+", " "),
+        "wrapped inside words", LogTest::wrap,
+        "boxed", log -> eachLine(wrap(log), line -> "│ " + line + " │\r"),
+        "wrapped on two ranks",
+            log -> eachLine(wrap(log), line -> "[rank0]: " + line + "\nnode1: [rank1]: " + line),
+        "stamped",
+            log -> eachLine(wrap(log), line -> "2026-01-02T03:04:05.678Z (Actor pid=7) " + line),
+        "coloured numbers", LogTest::colour,
+        "as JSON",
+            log ->
+                colour(log)
+                    .replace("\\", "\\\\")
+                    .replace("\n", "\\n")
+                    .replace("\t", "\\t")
+                    .replace("\"", "\\\"")
+                    .replace("\u001b", "\\u001b"));
+  }
+
+  private static String colour(String log) {
+    return log.replaceAll("\\d+", "\u001b[1;36m$0\u001b[0m");
+  }
+
+  private static String wrap(String log) {
+    return log.replaceAll("(.{61})", "$1\n");
+  }
+
+  private static String eachLine(String log, UnaryOperator<String> change) {
+    return log.lines().map(change).collect(joining("\n"));
+  }
+
+  @ParameterizedTest
+  @MethodSource
+  void givesOneDiagnosisForEachMessage(String id, String message) throws IOException {
+    assertThat(ids(message)).isEqualTo(id.equals("none") ? List.of() : List.of(id));
+  }
+
+  static Stream<Arguments> givesOneDiagnosisForEachMessage() throws IOException {
+    return messages().entrySet().stream()
+        .flatMap(
+            entry -> entry.getValue().stream().map(text -> Arguments.of(entry.getKey(), text)));
+  }
+
+  private static Map<String, List<String>> messages() throws IOException {
+    return new YAMLMapper()
+        .readValue(Samples.path("logs/messages.yaml").toFile(), new TypeReference<>() {});
+  }
+
+  @Test
+  void signaturesReferOnlyToEachOther() {
+    List<Signature> signatures = Catalogue.load().signatures();
+    assertThat(signatures.stream().map(Signature::id))
+        .doesNotHaveDuplicates()
+        .containsAll(signatures.stream().flatMap(each -> each.replaces().stream()).toList())
+        .containsAll(
+            signatures.stream().flatMap(each -> each.settled().values().stream()).toList());
+  }
+
+  @Test
+  void findsAMessageAcrossTheEdgeOfTheWindow() throws IOException {
+    for (int edge : List.of(Squeezer.LONGEST_PIECE, 2 * Squeezer.LONGEST_PIECE - Fragment.REACH)) {
+      for (int before = edge - 150; before < edge + 10; before += 13) {
+        String log = "x".repeat(before) + MISMATCH + "y".repeat(70_000) + "z".repeat(70_000);
+        assertThat(ids(log)).as("after %d", before).containsExactly("vocabulary");
+      }
+    }
+  }
+
+  @Test
+  void quotesTheFirstSightingWithItsLine() throws IOException {
+    String steps =
+        Stream.iterate(0, step -> step + 1)
+            .limit(50_000)
+            .map(step -> "loss at " + step + "\n")
+            .collect(joining());
+    Diagnosis found = diagnose(steps + MISMATCH + "\n" + steps + MISMATCH).get(0);
+    assertThat(found.message()).contains("Line 50,001 says", "torch.Size([68, 16])");
+    assertThat(found.tensors()).containsExactly("lm_head.weight");
+  }
+
+  @Test
+  void framesFarAboveAnErrorDoNotExplainIt() throws IOException {
+    assertThat(ids("\"zero_to_fp32.py\", line 9\n" + "x".repeat(5000) + "\nKeyError: 'labels'"))
+        .isEmpty();
+  }
+
+  private static List<String> ids(String log) throws IOException {
+    return diagnose(log).stream().map(Diagnosis::id).toList();
+  }
+
+  private static List<Diagnosis> diagnose(String log) throws IOException {
+    return new Log(new ByteArrayInputStream(log.getBytes(UTF_8))).diagnoses(Set.of());
+  }
+}

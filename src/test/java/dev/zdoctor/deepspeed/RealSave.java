@@ -1,0 +1,131 @@
+package dev.zdoctor.deepspeed;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.zdoctor.check.data.LiveCopyCheck;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Invocation;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.engine.JavaOperations;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.stream.Progress;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.stream.Tuning;
+import dev.zdoctor.support.Safetensors;
+import dev.zdoctor.support.Samples;
+import dev.zdoctor.support.Zdoctor;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.WeightCopy;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
+
+/**
+ * A checkpoint that DeepSpeed wrote, unpacked for one test. Beside {@code ckpt} are the weights
+ * that the live engine held and, for some, the save of one step earlier.
+ */
+record RealSave(Path folder) {
+  private static final Map<String, byte[]> FILES = archive();
+
+  static RealSave unpack(String name, Path parent) throws IOException {
+    for (Map.Entry<String, byte[]> file : FILES.entrySet()) {
+      if (file.getKey().startsWith(name + "/")) {
+        Path target = parent.resolve(file.getKey());
+        Files.createDirectories(target.getParent());
+        Files.write(target, file.getValue());
+      }
+    }
+    assertThat(parent.resolve(name)).isDirectory();
+    return new RealSave(parent.resolve(name));
+  }
+
+  Path checkpoint() {
+    return folder.resolve("ckpt");
+  }
+
+  Path tag() {
+    return tagIn(checkpoint());
+  }
+
+  Path older(Path file) {
+    return tagIn(folder.resolve("older")).resolve(tag().relativize(file));
+  }
+
+  /** The tag's files whose paths contain the text. */
+  List<Path> files(String part) throws IOException {
+    Path tag = tag();
+    try (Stream<Path> paths = Files.walk(tag)) {
+      return paths
+          .filter(
+              path -> Files.isRegularFile(path) && tag.relativize(path).toString().contains(part))
+          .sorted()
+          .toList();
+    }
+  }
+
+  Path out() {
+    return folder.resolve("out");
+  }
+
+  Zdoctor consolidate(Object... options) {
+    if (Files.exists(out())) {
+      Samples.delete(out());
+    }
+    return Zdoctor.json(
+        Stream.concat(
+                Stream.of("consolidate", checkpoint(), out(), "--keep-names"), Stream.of(options))
+            .toArray());
+  }
+
+  void assertWrote(String weights) {
+    assertThat(Safetensors.read(out()))
+        .isEqualTo(Safetensors.read(folder.resolve(weights + ".safetensors")));
+  }
+
+  Source shards(WeightCopy weights) {
+    return at(weights).main();
+  }
+
+  /** What the comparison with the checkpoint's other copies finds. */
+  List<Finding> compareCopies(WeightCopy weights) {
+    Checkpoint checkpoint = at(weights);
+    try (Streamer streamer =
+        new Streamer(new JavaOperations(), Tuning.withThreads(2), Progress.NONE)) {
+      return LiveCopyCheck.run(checkpoint, checkpoint.main(), streamer);
+    }
+  }
+
+  private Checkpoint at(WeightCopy weights) {
+    return Checkpoint.at(
+        checkpoint(), new Selection(null, null, null, List.of(), weights, Invocation.NONE));
+  }
+
+  private static Path tagIn(Path checkpoint) {
+    return Disk.list(checkpoint).stream().filter(Files::isDirectory).findFirst().orElseThrow();
+  }
+
+  private static Map<String, byte[]> archive() {
+    Map<String, byte[]> files = new TreeMap<>();
+    try (TarArchiveInputStream tar =
+        new TarArchiveInputStream(
+            new GZIPInputStream(Files.newInputStream(Samples.path("layouts/saves.tar.gz"))))) {
+      for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
+        if (entry.isFile()) {
+          files.put(entry.getName(), tar.readAllBytes());
+        }
+      }
+      return files;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

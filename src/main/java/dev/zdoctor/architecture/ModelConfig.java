@@ -7,6 +7,8 @@ import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.Json;
+import dev.zdoctor.io.JsonStyle;
 import dev.zdoctor.io.LfsPointer;
 import dev.zdoctor.io.Numeral;
 import dev.zdoctor.tensor.DType;
@@ -54,7 +56,7 @@ public final class ModelConfig {
       throw Fault.limit(file, "bytes", MAX_BYTES);
     }
     try {
-      return new ModelConfig(file, ConfigJson.read(bytes));
+      return new ModelConfig(file, Json.readObject(bytes));
     } catch (IOException failure) {
       throw LfsPointer.in(file, Code.BAD_CONFIG)
           .orElse(
@@ -93,7 +95,7 @@ public final class ModelConfig {
 
   /** The file with this dtype in place of each unknown one, and nothing else changed. */
   public byte[] withKnownDtype(DType dtype) {
-    return ConfigJson.write(retyped(values, dtype, true, value -> false));
+    return JsonStyle.CONFIG.write(retyped(values, dtype, true, value -> false));
   }
 
   /** {@code num_hidden_layers}, where that is a number. */
@@ -176,7 +178,7 @@ public final class ModelConfig {
       // transformers 5 still reads the old key, and 4.51 reads no other.
       changed.put("torch_dtype", dtype.torchName());
     }
-    return ConfigJson.write(changed);
+    return JsonStyle.CONFIG.write(changed);
   }
 
   /** This config with its input and output embeddings apart. */

@@ -1,6 +1,5 @@
 package dev.zdoctor.architecture;
 
-import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Tensor;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -24,9 +23,9 @@ final class Ties {
       Tensor source = bySlot.get(match.blueprint().sourceOf(filled.slot().name()));
       if (match.blueprint().isAlias(filled.slot())
           && source != null
-          && areOne(original(source), original(filled.tensor()))) {
+          && areOne(source.original(), filled.tensor().original())) {
         kept.remove(filled.tensor().name());
-        kept.put(source.name(), original(source).named(source.name()));
+        kept.put(source.name(), source.original().named(source.name()));
       }
     }
     return List.copyOf(kept.values());
@@ -38,9 +37,5 @@ final class Ties {
         && first.dtype() == second.dtype()
         && first.shape().equals(second.shape())
         && first.recipe().equals(second.recipe());
-  }
-
-  private static Tensor original(Tensor tensor) {
-    return tensor.recipe() instanceof Recipe.Alias alias ? original(alias.original()) : tensor;
   }
 }

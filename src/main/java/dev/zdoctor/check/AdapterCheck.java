@@ -1,6 +1,5 @@
 package dev.zdoctor.check;
 
-import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.check.shape.ShapeCheck;
 import dev.zdoctor.check.shape.ShapeResult;
 import dev.zdoctor.checkpoint.AdapterFiles;
@@ -10,7 +9,6 @@ import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Coverage;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
-import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.lora.PeftModel;
@@ -18,7 +16,6 @@ import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -26,17 +23,12 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** Whether the adapter file that PEFT would pick can load. */
-public final class AdapterCheck implements Check {
+public final class AdapterCheck {
 
-  @Override
-  public void run(Subject subject, Report.Builder report) {
-    AdapterFiles.allFiles(subject.checkpoint())
-        .forEach(rivals -> Shadows.judge(subject, rivals).addTo(report));
-    withoutWeights(subject.checkpoint()).forEach(report::add);
-  }
+  private AdapterCheck() {}
 
   /** The shards' adapters that have a config but no file, where others have theirs. */
-  private static List<Finding> withoutWeights(Checkpoint checkpoint) {
+  static List<Finding> withoutWeights(Checkpoint checkpoint) {
     Source shards = checkpoint.shards();
     if (shards == null
         || !PeftModel.hasLora(shards.tensors())
@@ -98,7 +90,7 @@ public final class AdapterCheck implements Check {
           Coverage.NONE,
           List.of("the shapes in " + file.name() + " (it has empty tensors)"));
     }
-    List<Tensor> tensors = underFileNames(file);
+    List<Tensor> tensors = AdapterFiles.underFileNames(file);
     Set<String> right = tensors.stream().map(Tensor::name).collect(Collectors.toSet());
     List<String> wrapped =
         file.tensors().stream().map(Tensor::name).filter(name -> !right.contains(name)).toList();
@@ -117,28 +109,10 @@ public final class AdapterCheck implements Check {
               .inFile(file.location())
               .aboutTensors(wrapped));
     }
-    ShapeResult verdict =
+    ShapeResult shapes =
         fit(subject, AdapterFiles.nameOf(checkpoint, file), tensors, baseOf(subject));
-    findings.addAll(verdict.findings());
-    return new SourceResult(file, findings, verdict);
-  }
-
-  /** An adapter file's tensors under the names that PEFT would have given them. */
-  public static List<Tensor> underFileNames(Source file) {
-    Collection<List<Tensor>> inMemory =
-        PeftModel.hasLora(file.tensors())
-            ? PeftModel.of(
-                    file.tensors().stream()
-                        .map(tensor -> tensor.inRole(Tensor.Role.TRAINED))
-                        .toList(),
-                    frozen -> false)
-                .adapters()
-                .values()
-            : List.of();
-    return PeftModel.withOnePrefix(
-        inMemory.size() == 1
-            ? inMemory.iterator().next()
-            : new Unwrapped(file.tensors()).tensors());
+    findings.addAll(shapes.findings());
+    return new SourceResult(file, findings, shapes);
   }
 
   /** The adapters in the shards. Their frozen base need not have been saved. */
@@ -162,7 +136,7 @@ public final class AdapterCheck implements Check {
     Coverage coverage = model.adapters().isEmpty() ? Coverage.NONE : Coverage.EXACT;
     List<String> unchecked = new ArrayList<>();
     for (Map.Entry<String, List<Tensor>> adapter : model.adapters().entrySet()) {
-      ShapeResult verdict =
+      ShapeResult shapes =
           fit(
               subject,
               adapter.getKey(),
@@ -173,7 +147,7 @@ public final class AdapterCheck implements Check {
               .filter(Tensor::isPlaceholder)
               .map(Tensor::name)
               .collect(Collectors.toCollection(LinkedHashSet::new));
-      for (Finding finding : verdict.findings()) {
+      for (Finding finding : shapes.findings()) {
         if (finding.code() == Code.MISSING_TENSOR && finding.isError() && shards.frozenExcluded()) {
           unsaved.addAll(finding.tensors());
         } else {
@@ -191,8 +165,8 @@ public final class AdapterCheck implements Check {
                 .inFile(shards.location())
                 .aboutTensors(unsaved));
       }
-      coverage = coverage.weaker(verdict.coverage());
-      unchecked.addAll(verdict.unchecked());
+      coverage = coverage.weaker(shapes.coverage());
+      unchecked.addAll(shapes.unchecked());
     }
     return new SourceResult(shards, findings, new ShapeResult(coverage, List.of(), unchecked));
   }

@@ -220,15 +220,6 @@ final class AdapterFit {
   }
 
   private Finding error(Code code, String message, List<String> names) {
-    return error(config, code, message, names);
-  }
-
-  static Finding error(AdapterConfig config, Code code, String message, List<String> names) {
-    return Finding.error(
-            code,
-            message,
-            "Use the adapter_config.json and the base model of the run that trained this adapter.")
-        .inFile(config.file())
-        .aboutTensors(names);
+    return AdapterPlacement.misfit(config, code, message, names);
   }
 }

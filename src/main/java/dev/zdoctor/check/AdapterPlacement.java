@@ -254,12 +254,21 @@ public final class AdapterPlacement {
   }
 
   private Finding error(Code code, String message, List<String> names) {
-    return AdapterFit.error(config, code, message + ": " + Words.examples(names) + ".", names);
+    return misfit(config, code, message + ": " + Words.examples(names) + ".", names);
   }
 
   /** What precedes a module's first number, with a mark; empty if it has none. */
   private static String stackOf(String module) {
     Matcher stack = STACK.matcher(module);
     return stack.find() ? Objects.requireNonNullElse(stack.group(1), "") + "#" : "";
+  }
+
+  static Finding misfit(AdapterConfig config, Code code, String message, List<String> names) {
+    return Finding.error(
+            code,
+            message,
+            "Use the adapter_config.json and the base model of the run that trained this adapter.")
+        .inFile(config.file())
+        .aboutTensors(names);
   }
 }

@@ -2,6 +2,7 @@ package dev.zdoctor.check;
 
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.CompanionFiles;
+import dev.zdoctor.checkpoint.LoadedFiles;
 import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
@@ -71,7 +72,7 @@ public final class CompanionCheck {
 
   private static List<Path> opened(Checkpoint checkpoint) {
     Stream<Path> ofWeights =
-        Checks.loaded(checkpoint).stream()
+        LoadedFiles.in(checkpoint).stream()
             .flatMap(
                 source ->
                     Stream.of(

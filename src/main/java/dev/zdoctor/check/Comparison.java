@@ -4,6 +4,7 @@ import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.shape.ComparedModel;
+import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.stream.Difference;
 import dev.zdoctor.stream.Streamer;
@@ -59,8 +60,8 @@ public record Comparison(
   /** The first source is the subject's own. */
   public static Comparison ofSources(Subject subject, Source own, Source other, Streamer streamer) {
     return ofValues(
-        Checks.comparableTo(other, own, subject.checkpoint()),
-        Checks.comparableTo(own, other, subject.checkpoint()),
+        AdapterFiles.comparableTo(other, own, subject.checkpoint()),
+        AdapterFiles.comparableTo(own, other, subject.checkpoint()),
         subject.config(),
         streamer);
   }

@@ -20,42 +20,42 @@ import java.util.stream.Stream;
 /** Finds tensors that the shards have and the export lacks, where no config can show it. */
 record Completeness(Subject subject, Checkpoint witness, Source shards, Source export) {
 
-  static SourceResult against(Subject subject, SourceResult judgement) {
-    Source export = judgement.source();
+  static SourceResult against(Subject subject, SourceResult result) {
+    Source export = result.source();
     boolean adapter = export.kind() == Source.Kind.ADAPTER;
-    if (!judgement.sound()
+    if (!result.sound()
         || (!adapter
-            && judgement.coverage() == Coverage.EXACT
+            && result.coverage() == Coverage.EXACT
             && (subject.reference() == null || subject.hasFamily()))) {
-      return judgement;
+      return result;
     }
     Checkpoint witness = subject.neighbours().withShardsFor(subject.checkpoint()).orElse(null);
     Source shards = witness == null ? null : witness.shards();
     if (witness == null || shards == null) {
-      return judgement;
+      return result;
     }
     Completeness check = new Completeness(subject, witness, shards, export);
     if (!shards.readable()) {
-      return check.skipped(judgement, "they cannot be read");
+      return check.skipped(result, "they cannot be read");
     }
     if (adapter != AdapterFiles.isIn(witness, shards)) {
-      return check.skipped(judgement, "only one of the two is an adapter");
+      return check.skipped(result, "only one of the two is an adapter");
     }
     if (adapter) {
-      return judgement.plus(check.ofAdapter(), List.of());
+      return result.plus(check.ofAdapter(), List.of());
     }
     return subject.isQuantized(export.tensors())
-        ? check.skipped(judgement, "it is quantized")
-        : check.ofModel(judgement);
+        ? check.skipped(result, "it is quantized")
+        : check.ofModel(result);
   }
 
-  private SourceResult skipped(SourceResult judgement, String reason) {
-    return judgement.plus(
+  private SourceResult skipped(SourceResult result, String reason) {
+    return result.plus(
         List.of(),
         List.of("that " + export.name() + " has every tensor of the shards (" + reason + ")"));
   }
 
-  private SourceResult ofModel(SourceResult judgement) {
+  private SourceResult ofModel(SourceResult result) {
     Shortfall shortfall = Shortfall.of(export.tensors(), shards, subject.config());
     List<Finding> findings = new ArrayList<>();
     if (shortfall.prefix().isEmpty()) {
@@ -73,7 +73,7 @@ record Completeness(Subject subject, Checkpoint witness, Source shards, Source e
     reshaped(shortfall.reshaped()).ifPresent(findings::add);
     if (findings.isEmpty()
         && shards.frozenExcluded()
-        && judgement.coverage() != Coverage.EXACT
+        && result.coverage() != Coverage.EXACT
         && valuesIn(export) <= valuesIn(shards)) {
       findings.add(
           Finding.error(
@@ -86,7 +86,7 @@ record Completeness(Subject subject, Checkpoint witness, Source shards, Source e
                       + witness.command("repair"))
               .inFile(export.location()));
     }
-    return judgement.plus(
+    return result.plus(
         findings,
         shortfall.renamed().isEmpty()
             ? List.of()
@@ -99,9 +99,10 @@ record Completeness(Subject subject, Checkpoint witness, Source shards, Source e
   }
 
   private List<Finding> ofAdapter() {
-    List<Tensor> saved = Checks.comparableTo(export, shards, witness);
+    List<Tensor> saved = AdapterFiles.comparableTo(export, shards, witness);
     Comparison comparison =
-        Comparison.ofShapes(saved, Checks.comparableTo(shards, export, witness), subject.config());
+        Comparison.ofShapes(
+            saved, AdapterFiles.comparableTo(shards, export, witness), subject.config());
     Set<String> needed =
         saved.stream()
             .filter(

@@ -6,11 +6,11 @@ import dev.zdoctor.check.shape.Scope;
 import dev.zdoctor.check.shape.ShapeCheck;
 import dev.zdoctor.check.shape.ShapeResult;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Coverage;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
-import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.Shape;
@@ -30,21 +30,16 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** Whether the weights that a loader would pick can load. */
-public final class ExportCheck implements Check {
+public final class ExportCheck {
 
-  @Override
-  public void run(Subject subject, Report.Builder report) {
-    if (!subject.checkpoint().exports().isEmpty()) {
-      Shadows.judge(subject, subject.checkpoint().exports()).addTo(report);
-      Optional.ofNullable(subject.config())
-          .flatMap(config -> unknownDtype(subject, config))
-          .ifPresent(report::add);
-    }
-    report.addAll(CompanionCheck.pointers(CompanionCheck.ofModel(subject.checkpoint())));
-  }
+  private ExportCheck() {}
 
   /** A model's own code may give the field another meaning. */
-  private static Optional<Finding> unknownDtype(Subject subject, ModelConfig config) {
+  static Optional<Finding> unknownDtype(Subject subject) {
+    ModelConfig config = subject.config();
+    if (config == null) {
+      return Optional.empty();
+    }
     return config
         .unknownDtype()
         .map(
@@ -76,12 +71,12 @@ public final class ExportCheck implements Check {
           Coverage.NONE,
           List.of());
     }
-    ShapeResult verdict = subject.shapes(export.tensors(), Scope.EXPORT);
-    List<Finding> findings = new ArrayList<>(empty(subject, export, verdict));
-    verdict.findings().stream()
+    ShapeResult shapes = subject.shapes(export.tensors(), Scope.EXPORT);
+    List<Finding> findings = new ArrayList<>(empty(subject, export, shapes));
+    shapes.findings().stream()
         .filter(finding -> finding.code() != Code.EMPTY_TENSOR)
         .forEach(finding -> findings.add(located(finding, export)));
-    export.findings().forEach(finding -> weigh(finding, subject, verdict, findings));
+    export.findings().forEach(finding -> weigh(finding, subject, shapes, findings));
     List<String> dataless =
         export.tensors().stream().filter(Tensor::isPlaceholder).map(Tensor::name).toList();
     if (!dataless.isEmpty()) {
@@ -101,12 +96,12 @@ public final class ExportCheck implements Check {
     }
     wrapped(subject, export).ifPresent(findings::add);
     integers(subject, export).ifPresent(findings::add);
-    return new SourceResult(export, findings, verdict);
+    return new SourceResult(export, findings, shapes);
   }
 
   /** A name that only the index has does no harm, once the model is known not to need it. */
   private static void weigh(
-      Finding ofFile, Subject subject, ShapeResult verdict, List<Finding> findings) {
+      Finding ofFile, Subject subject, ShapeResult shapes, List<Finding> findings) {
     if (ofFile.code() != Code.MIXED_SAVE || ofFile.isError()) {
       findings.add(0, withRepairOf(subject, ofFile));
       return;
@@ -118,7 +113,7 @@ public final class ExportCheck implements Check {
                 finding.code() == Code.MISSING_TENSOR
                     && finding.tensors().stream().anyMatch(absent::contains));
     if (needed
-        || !(verdict.coverage() == Coverage.EXACT
+        || !(shapes.coverage() == Coverage.EXACT
             || absent.stream()
                 .allMatch(name -> ShapeCheck.isLeftover(name) || isTied(subject, name)))) {
       findings.add(0, ofFile.as(Finding.Severity.ERROR));
@@ -163,7 +158,7 @@ public final class ExportCheck implements Check {
 
   /** Readers of files do not know the user's options. */
   static Finding withRepairOf(Subject subject, Finding ofFile) {
-    return ofFile.fix().startsWith("zdoctor repair ")
+    return ofFile.cause() == Cause.Known.UNLOADABLE
         ? ofFile.withFix(subject.checkpoint().command("repair"))
         : ofFile;
   }
@@ -172,16 +167,16 @@ public final class ExportCheck implements Check {
    * The shards show which parameters were built without elements. Otherwise only a name can hint at
    * it.
    */
-  private static List<Finding> empty(Subject subject, Source export, ShapeResult verdict) {
+  private static List<Finding> empty(Subject subject, Source export, ShapeResult shapes) {
     Set<String> suspects = new LinkedHashSet<>();
-    verdict.findings().stream()
+    shapes.findings().stream()
         .filter(finding -> finding.code() == Code.EMPTY_TENSOR)
         .forEach(finding -> suspects.addAll(finding.tensors()));
     List<String> doubtful =
         export.tensors().stream()
             .filter(
                 tensor ->
-                    verdict.coverage() != Coverage.EXACT
+                    shapes.coverage() != Coverage.EXACT
                         && tensor.shape().equals(Shape.of(0))
                         && !suspects.contains(tensor.name()))
             .map(Tensor::name)

@@ -6,6 +6,7 @@ import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.CompanionFiles;
+import dev.zdoctor.checkpoint.LoadedFiles;
 import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.finding.Block;
@@ -31,10 +32,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Whether {@code from_pretrained} works on the folder as it is now, and which file it takes. */
-public final class InferenceCheck implements Check {
+public final class InferenceCheck {
 
-  @Override
-  public void run(Subject subject, Report.Builder report) {
+  private InferenceCheck() {}
+
+  public static void run(Subject subject, Report.Builder report) {
     Checkpoint checkpoint = subject.checkpoint();
     List<Source> loaded =
         Stream.concat(checkpoint.export().stream(), checkpoint.adapter().stream()).toList();
@@ -147,7 +149,7 @@ public final class InferenceCheck implements Check {
   }
 
   private static Finding notConsolidated(Checkpoint checkpoint) {
-    Optional<Source> named = Checks.loaded(checkpoint).stream().findFirst();
+    Optional<Source> named = LoadedFiles.in(checkpoint).stream().findFirst();
     if (named.isPresent()) {
       Path home = Disk.parent(named.get().location());
       return Finding.error(

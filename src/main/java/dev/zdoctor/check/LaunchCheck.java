@@ -16,8 +16,7 @@ import org.jspecify.annotations.Nullable;
  * Whether the way that inference is launched makes {@code from_pretrained} partition the model. No
  * fix offers {@code zero3_init_flag: false}, which current accelerate ignores for this.
  */
-public record LaunchCheck(@Nullable Path launchConfig, Map<String, String> environment)
-    implements Check {
+public record LaunchCheck(@Nullable Path launchConfig, Map<String, String> environment) {
   private static final String TRIGGER =
       " Once the script has created TrainingArguments or an Accelerator,";
   private static final String EFFECT =
@@ -31,7 +30,6 @@ public record LaunchCheck(@Nullable Path launchConfig, Map<String, String> envir
         unset_hf_deepspeed_config()\
       """;
 
-  @Override
   public void run(Subject subject, Report.Builder report) {
     // transformers builds a quantized model outside zero.Init.
     boolean quantized = subject.config() != null && subject.config().isQuantized();

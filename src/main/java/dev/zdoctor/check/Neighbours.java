@@ -3,10 +3,6 @@ package dev.zdoctor.check;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.checkpoint.Run;
-import dev.zdoctor.checkpoint.Selection;
-import dev.zdoctor.finding.Fault;
-import dev.zdoctor.io.Disk;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -22,30 +18,11 @@ import java.util.stream.Stream;
  */
 public final class Neighbours {
   private final Map<Path, Run> runs = new HashMap<>();
-  private final Map<Path, List<Path>> newestSound = new HashMap<>();
+
   private final Map<Path, Checkpoint> witnesses = new HashMap<>();
 
   Run runIn(Path folder) {
     return runs.computeIfAbsent(folder, Run::in);
-  }
-
-  /**
-   * The sound checkpoint or earlier output that is closest: its own output, then the run's newest.
-   */
-  public Optional<Path> nearestSound(Checkpoint checkpoint) {
-    Path folder = checkpoint.folder();
-    Path output = checkpoint.standardOutput();
-    if (Files.isDirectory(output) && isSound(output)) {
-      return Optional.of(output);
-    }
-    // Two, since one may be the checkpoint itself.
-    return newestSound
-        .computeIfAbsent(
-            Run.isCheckpoint(folder) ? Disk.parent(folder) : folder,
-            run -> newestFirst(run).filter(Neighbours::isSound).limit(2).toList())
-        .stream()
-        .filter(other -> !Disk.same(other, folder))
-        .findFirst();
   }
 
   /**
@@ -70,19 +47,9 @@ public final class Neighbours {
                     home, unused -> Checkpoint.at(home, checkpoint.selection().withoutShards())));
   }
 
-  private Stream<Path> newestFirst(Path run) {
+  Stream<Path> newestFirst(Path run) {
     List<Path> checkpoints = new ArrayList<>(runIn(run).checkpoints());
     Collections.reverse(checkpoints);
     return checkpoints.stream();
-  }
-
-  private static boolean isSound(Path folder) {
-    try {
-      Subject subject = Subject.of(Checkpoint.at(folder, Selection.DEFAULT));
-      return subject.checkpoint().sources().stream()
-          .anyMatch(source -> Checks.judge(subject, source).sound());
-    } catch (Fault unreadable) {
-      return false;
-    }
   }
 }

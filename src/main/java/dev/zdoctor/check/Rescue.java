@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  * For exported weights that are damaged, finds out whether sound ones exist, and points the fix at
  * them.
  */
-public final class Rescue {
+public record Rescue(Judge judge, SoundNeighbours others) {
   private static final Set<Code> CURED_BY_REBUILDING =
       EnumSet.of(
           Code.EMPTY_TENSOR,
@@ -35,15 +35,13 @@ public final class Rescue {
           + " trainer.save_model() on every rank, or keep the global_step folder until zdoctor"
           + " check passes.";
 
-  private Rescue() {}
-
-  static SourceResult explain(Subject subject, SourceResult export) {
+  SourceResult explain(SourceResult export) {
     if (export.sound()) {
       return export;
     }
-    Checkpoint checkpoint = subject.checkpoint();
+    Checkpoint checkpoint = judge.checkpoint();
     Source shards = checkpoint.shards();
-    if (shards != null && ShardCheck.judge(subject, shards).sound()) {
+    if (shards != null && judge.isSound(shards)) {
       return export.changing(
           finding ->
               finding.isError()
@@ -64,11 +62,11 @@ public final class Rescue {
           "The weights are in the shards, which have an error of their own. Mend that, and then:\n"
               + checkpoint.command("repair"));
     }
-    Finding verdict = elsewhere(subject);
+    Finding verdict = elsewhere();
     // A run's own folder holds the final model, which its last checkpoint may well equal.
     if (verdict.code() != Code.WEIGHTS_LOST
-        || (!subject.neighbours().runIn(checkpoint.folder()).checkpoints().isEmpty()
-            && subject.neighbours().nearestSound(checkpoint).isPresent())) {
+        || (!judge.subject().neighbours().runIn(checkpoint.folder()).checkpoints().isEmpty()
+            && others.nearest(checkpoint).isPresent())) {
       return export.changing(
           Rescue::isEmptiness,
           finding -> finding.adding(" " + verdict.message()).withFix(verdict.fix()));
@@ -79,8 +77,8 @@ public final class Rescue {
   }
 
   /** Says that a folder has no sound weights of its own, and what is left. */
-  public static Finding elsewhere(Subject subject) {
-    Checkpoint checkpoint = subject.checkpoint();
+  public Finding elsewhere() {
+    Checkpoint checkpoint = judge.checkpoint();
     Path folder = checkpoint.folder();
     Optional<Path> home =
         Stream.of(folder, Disk.parent(folder))
@@ -103,7 +101,7 @@ public final class Rescue {
           .inFile(folder);
     }
     if (Run.isCheckpoint(folder)
-        && subject.neighbours().runIn(Disk.parent(folder)).mayStillBeSaving(folder)) {
+        && judge.subject().neighbours().runIn(Disk.parent(folder)).mayStillBeSaving(folder)) {
       return Finding.error(
               Code.MISSING_RANK,
               "It is the run's newest checkpoint and has no trainer_state.json yet, so its save may"
@@ -111,9 +109,8 @@ public final class Rescue {
               "Wait for the save. If training has stopped, use an earlier checkpoint.")
           .inFile(folder);
     }
-    return subject
-        .neighbours()
-        .nearestSound(checkpoint)
+    return others
+        .nearest(checkpoint)
         .map(
             other ->
                 Finding.error(

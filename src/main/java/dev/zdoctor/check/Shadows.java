@@ -9,18 +9,16 @@ import java.util.List;
 import java.util.Optional;
 
 /** Looks at the exports that a loader passes over, because another file wins. */
-public final class Shadows {
-  private Shadows() {}
+public record Shadows(Judge judge, Rescue rescue) {
 
   /** Judges the first of the rivals, which is the one that loads. */
-  static SourceResult judge(Subject subject, List<Source> rivals) {
-    SourceResult winner = Checks.judge(subject, rivals.get(0));
-    List<SourceResult> hidden =
-        rivals.stream().skip(1).map(source -> Checks.judge(subject, source)).toList();
+  SourceResult ofWinner(List<Source> rivals) {
+    SourceResult winner = judge.result(rivals.get(0));
+    List<SourceResult> hidden = rivals.stream().skip(1).map(judge::result).toList();
     Optional<Source> sound =
         hidden.stream().filter(SourceResult::sound).map(SourceResult::source).findFirst();
     if (!winner.sound() && sound.isPresent()) {
-      String repair = subject.checkpoint().command("repair");
+      String repair = judge.checkpoint().command("repair");
       List<Finding> findings =
           new ArrayList<>(List.of(shadowed(winner.source(), sound.get(), "is not sound", repair)));
       winner.findings().stream()
@@ -29,7 +27,7 @@ public final class Shadows {
           .forEach(finding -> findings.add(finding.withFix(repair)));
       return winner.with(findings);
     }
-    List<Finding> findings = new ArrayList<>(Rescue.explain(subject, winner).findings());
+    List<Finding> findings = new ArrayList<>(rescue.explain(winner).findings());
     for (SourceResult other : winner.sound() ? hidden : List.<SourceResult>of()) {
       if (!other.sound()) {
         findings.add(
@@ -45,7 +43,7 @@ public final class Shadows {
                         ? List.of(other.source().location())
                         : other.source().paths()));
       } else if (!Comparison.ofShapes(
-              other.source().tensors(), winner.source().tensors(), subject.config())
+              other.source().tensors(), winner.source().tensors(), judge.subject().config())
           .same()) {
         findings.add(differing(winner.source(), other.source()));
       }

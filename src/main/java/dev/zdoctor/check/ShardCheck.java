@@ -7,7 +7,6 @@ import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Coverage;
 import dev.zdoctor.finding.Finding;
-import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
@@ -18,17 +17,9 @@ import java.util.List;
  * Whether DeepSpeed's shards are whole, belong together, and hold the model that the config
  * describes.
  */
-public final class ShardCheck implements Check {
+public final class ShardCheck {
 
-  @Override
-  public void run(Subject subject, Report.Builder report) {
-    Source shards = subject.checkpoint().shards();
-    if (shards != null && subject.shardsAreSpare()) {
-      judge(subject, shards).findings().forEach(finding -> report.add(finding.softened()));
-    } else if (shards != null) {
-      judge(subject, shards).addTo(report);
-    }
-  }
+  private ShardCheck() {}
 
   static SourceResult judge(Subject subject, Source shards) {
     return shards.readable() && AdapterFiles.isIn(subject.checkpoint(), shards)
@@ -42,12 +33,12 @@ public final class ShardCheck implements Check {
     if (!shards.readable()) {
       return SourceResult.unreadable(shards);
     }
-    ShapeResult verdict =
+    ShapeResult shapes =
         subject.shapes(
             shards.tensors(), shards.frozenExcluded() ? Scope.SHARDS_WITHOUT_FROZEN : Scope.SHARDS);
     List<Finding> findings = new ArrayList<>(shards.findings());
     List<String> unsaved = new ArrayList<>();
-    for (Finding finding : verdict.findings()) {
+    for (Finding finding : shapes.findings()) {
       if (shards.frozenExcluded() && finding.code() == Code.MISSING_TENSOR) {
         unsaved.addAll(finding.tensors());
       } else {
@@ -59,10 +50,10 @@ public final class ShardCheck implements Check {
         .forEach(tensor -> unsaved.add(tensor.name()));
     if (!withoutFrozen
         && (!unsaved.isEmpty()
-            || (shards.frozenExcluded() && verdict.coverage() != Coverage.EXACT))) {
+            || (shards.frozenExcluded() && shapes.coverage() != Coverage.EXACT))) {
       findings.add(frozenNotSaved(subject.checkpoint(), shards, unsaved));
     }
-    return new SourceResult(shards, findings, verdict);
+    return new SourceResult(shards, findings, shapes);
   }
 
   private static Finding frozenNotSaved(Checkpoint checkpoint, Source shards, List<String> names) {

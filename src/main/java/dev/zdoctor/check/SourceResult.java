@@ -15,12 +15,12 @@ import java.util.stream.Stream;
 public record SourceResult(
     Source source, List<Finding> findings, Coverage coverage, List<String> unchecked) {
 
-  SourceResult(Source source, List<Finding> findings, ShapeResult verdict) {
+  SourceResult(Source source, List<Finding> findings, ShapeResult shapes) {
     this(
         source,
         findings,
-        verdict.coverage(),
-        Stream.concat(source.unchecked().stream(), verdict.unchecked().stream()).toList());
+        shapes.coverage(),
+        Stream.concat(source.unchecked().stream(), shapes.unchecked().stream()).toList());
   }
 
   static SourceResult unreadable(Source source) {

@@ -29,13 +29,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param config null if there is none, or if it cannot be read
  * @param reference another model whose names and shapes are the truth
- * @param shardsAreSpare whether the question is about inference, and a sound export answers it
+ * @param configErrors why the config is null, where the report has been told
  */
 public record Subject(
     Checkpoint checkpoint,
     @Nullable ModelConfig config,
     @Nullable Source reference,
-    boolean shardsAreSpare,
+    List<Finding> configErrors,
     Neighbours neighbours) {
 
   /** Reads the config, and reports it if it is unreadable. */
@@ -62,33 +62,30 @@ public record Subject(
           checkpoint,
           checkpoint.configFile().map(ModelConfig::read).orElse(null),
           reference,
-          false,
+          List.of(),
           neighbours);
     } catch (Fault fault) {
       report.add(fault.finding());
-      return new Subject(checkpoint, null, reference, false, neighbours);
+      return new Subject(checkpoint, null, reference, List.of(fault.finding()), neighbours);
     }
   }
 
   /** For a checkpoint that is only looked at in passing. */
   public static Subject of(Checkpoint checkpoint) {
-    return of(checkpoint, null, Report.on(checkpoint.path()));
+    Subject subject = of(checkpoint, null, Report.on(checkpoint.path()));
+    return new Subject(checkpoint, subject.config, null, List.of(), subject.neighbours);
   }
 
   public Subject withConfig(@Nullable ModelConfig other) {
-    return new Subject(checkpoint, other, reference, shardsAreSpare, neighbours);
+    return new Subject(checkpoint, other, reference, configErrors, neighbours);
   }
 
-  public Subject withoutConfig() {
-    return withConfig(null);
-  }
-
-  /** Falls back on the config beside another model's weights. */
-  public Subject withConfigOf(Source other) {
+  /** Its own config, or else the one beside another model's weights. */
+  public @Nullable ModelConfig configOr(Source other) {
     Path file = Disk.parent(other.location()).resolve(ModelFiles.CONFIG);
     return checkpoint.configFile().isEmpty() && Files.exists(file)
-        ? withConfig(ModelConfig.read(file))
-        : this;
+        ? ModelConfig.read(file)
+        : config;
   }
 
   /** The config that describes an adapter's base, if there is a usable one. */
@@ -130,46 +127,30 @@ public record Subject(
         || tensors.stream().anyMatch(tensor -> tensor.name().contains(".quant_state."));
   }
 
-  public Subject forInference() {
-    List<Source> loaded = Checks.loaded(checkpoint);
-    return new Subject(
-        checkpoint,
-        config,
-        reference,
-        !loaded.isEmpty() && loaded.stream().allMatch(source -> Checks.judge(this, source).sound()),
-        neighbours);
-  }
-
-  /** A finding about the shards, at the weight that it has for the question asked. */
-  public Finding weighShards(Finding finding) {
-    return shardsAreSpare ? finding.softened() : finding;
-  }
-
   public ShapeResult shapes(List<Tensor> tensors, Scope scope) {
     if (reference != null) {
-      ShapeResult verdict =
-          ShapeCheck.againstReference(tensors, reference.tensors(), config, scope);
+      ShapeResult shapes = ShapeCheck.againstReference(tensors, reference.tensors(), config, scope);
       // The loader builds the model from the config, whatever the reference has.
-      return config == null || verdict.findings().stream().anyMatch(Finding::isError)
-          ? verdict
+      return config == null || shapes.findings().stream().anyMatch(Finding::isError)
+          ? shapes
           : new ShapeResult(
-              verdict.coverage(),
+              shapes.coverage(),
               Stream.concat(
-                      verdict.findings().stream(),
+                      shapes.findings().stream(),
                       ShapeCheck.againstConfig(tensors, config, scope).findings().stream()
                           .filter(Finding::isError))
                   .toList(),
-              verdict.unchecked());
+              shapes.unchecked());
     }
     if (config != null) {
       return ShapeCheck.againstConfig(tensors, config, scope);
     }
-    ShapeResult verdict = ShapeCheck.withoutConfig(tensors, scope);
+    ShapeResult shapes = ShapeCheck.withoutConfig(tensors, scope);
     return checkpoint.configFile().isEmpty()
-        ? verdict
+        ? shapes
         : new ShapeResult(
             Coverage.NONE,
-            verdict.findings().stream()
+            shapes.findings().stream()
                 .filter(finding -> finding.code() != Code.SHAPES_UNCHECKED)
                 .toList(),
             List.of("names and shapes (the config is unusable)"));

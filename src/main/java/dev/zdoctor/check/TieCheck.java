@@ -4,23 +4,24 @@ import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Finding;
-import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
  * Whether the config ties weights that were trained apart, of which transformers 4 would load only
  * one.
  */
-public final class TieCheck implements Check {
+public final class TieCheck {
 
-  @Override
-  public void run(Subject subject, Report.Builder report) {
+  private TieCheck() {}
+
+  static Optional<Finding> run(Subject subject) {
     Source shards = subject.checkpoint().shards();
     ModelConfig config = subject.config();
     if (shards == null
@@ -30,7 +31,7 @@ public final class TieCheck implements Check {
             .filter(type -> type.equals("t5") || type.equals("blip-2"))
             .isPresent()) {
       // transformers 5 writes tie_word_embeddings as true for every T5.
-      return;
+      return Optional.empty();
     }
     Map<String, Tensor> canonical = new HashMap<>();
     CanonicalNames.apply(shards.tensors(), config)
@@ -49,20 +50,21 @@ public final class TieCheck implements Check {
                         && ownParameter.test(alias)
                         && ownParameter.test(ties.get(alias)))
             .toList();
-    if (!apart.isEmpty()) {
-      report.add(
-          Finding.warning(
-                  Code.BAD_CONFIG,
-                  Words.name(config.file())
-                      + " ties "
-                      + Words.examples(apart)
-                      + " to "
-                      + ties.get(apart.get(0))
-                      + ", but they were trained as separate weights. transformers 4 would load"
-                      + " only one of them.",
-                  "Set tie_word_embeddings to false.")
-              .inFile(config.file())
-              .aboutTensors(apart));
+    if (apart.isEmpty()) {
+      return Optional.empty();
     }
+    return Optional.of(
+        Finding.warning(
+                Code.BAD_CONFIG,
+                Words.name(config.file())
+                    + " ties "
+                    + Words.examples(apart)
+                    + " to "
+                    + ties.get(apart.get(0))
+                    + ", but they were trained as separate weights. transformers 4 would load"
+                    + " only one of them.",
+                "Set tie_word_embeddings to false.")
+            .inFile(config.file())
+            .aboutTensors(apart));
   }
 }

@@ -1,13 +1,17 @@
 package dev.zdoctor.checkpoint;
 
+import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.io.Disk;
+import dev.zdoctor.lora.Adapter;
 import dev.zdoctor.lora.AdapterConfig;
 import dev.zdoctor.lora.PeftModel;
 import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
 import java.nio.file.Path;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -140,5 +144,44 @@ public final class AdapterFiles {
   public static boolean holdsAdapter(Checkpoint checkpoint, Source source) {
     return source.kind() == Source.Kind.ADAPTER
         || (source.kind() == Source.Kind.SHARDS && isIn(checkpoint, source));
+  }
+
+  /** An adapter file's tensors under the names that PEFT would have given them. */
+  public static List<Tensor> underFileNames(Source file) {
+    Collection<List<Tensor>> inMemory =
+        PeftModel.hasLora(file.tensors())
+            ? PeftModel.of(
+                    file.tensors().stream()
+                        .map(tensor -> tensor.inRole(Tensor.Role.TRAINED))
+                        .toList(),
+                    frozen -> false)
+                .adapters()
+                .values()
+            : List.of();
+    return PeftModel.withOnePrefix(
+        inMemory.size() == 1
+            ? inMemory.iterator().next()
+            : new Unwrapped(file.tensors()).tensors());
+  }
+
+  /** The source's tensors in the form in which the other source would hold the same model. */
+  public static List<Tensor> comparableTo(Source other, Source source, Checkpoint checkpoint) {
+    if (source.kind() == Source.Kind.SHARDS
+        && other.kind() == Source.Kind.ADAPTER
+        && isIn(checkpoint, source)) {
+      Set<String> inOther =
+          other.tensors().stream()
+              .map(tensor -> PeftModel.baseName(tensor.name()))
+              .collect(Collectors.toSet());
+      Map<String, List<Tensor>> adapters =
+          PeftModel.of(source.tensors(), frozen -> inOther.contains(frozen.name())).adapters();
+      List<Tensor> first = adapters.values().stream().findFirst().orElse(List.of());
+      return adapters.getOrDefault(
+          Disk.trueName(Disk.parent(other.location())),
+          adapters.getOrDefault(PeftModel.DEFAULT_ADAPTER, first));
+    }
+    return source.kind() == Source.Kind.ADAPTER
+        ? Adapter.inUse(underFileNames(source))
+        : source.tensors();
   }
 }

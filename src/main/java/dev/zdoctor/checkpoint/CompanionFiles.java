@@ -1,11 +1,11 @@
 package dev.zdoctor.checkpoint;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.Json;
+import dev.zdoctor.io.JsonValue;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -91,8 +91,8 @@ public final class CompanionFiles {
     try {
       return Files.isRegularFile(folder.resolve("preprocessor_config.json"))
           || Json.readObject(folder.resolve("processor_config.json"), Code.BAD_CONFIG)
-              .valueStream()
-              .anyMatch(JsonNode::isObject);
+              .children()
+              .anyMatch(JsonValue::isObject);
     } catch (Fault none) {
       return false;
     }
@@ -104,7 +104,7 @@ public final class CompanionFiles {
 
   private static boolean hasOwnTemplate(Path tokenizerConfig) {
     try {
-      return Json.readObject(tokenizerConfig, Code.BAD_CONFIG).hasNonNull("chat_template");
+      return Json.readObject(tokenizerConfig, Code.BAD_CONFIG).get("chat_template").value() != null;
     } catch (Fault unreadable) {
       return false;
     }

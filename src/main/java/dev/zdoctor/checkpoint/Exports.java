@@ -1,6 +1,6 @@
 package dev.zdoctor.checkpoint;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
@@ -126,6 +126,7 @@ public final class Exports {
                       + weights.key()
                       + ", where no loader looks, so the model would run on random weights",
                   fix)
+              .because(Cause.Known.UNLOADABLE)
               .finding());
     }
     return weights.refusal().isEmpty() || !weights.unsafeGlobals().isEmpty()
@@ -138,6 +139,7 @@ public final class Exports {
                         + weights.refusal()
                         + ", and loaders refuse it, as they open it with weights_only=True",
                     fix)
+                .because(Cause.Known.UNLOADABLE)
                 .finding());
   }
 
@@ -199,8 +201,10 @@ public final class Exports {
   private static Optional<Path> namedInConfig(Path folder) {
     Path config = folder.resolve(ModelFiles.CONFIG);
     try {
-      JsonNode name = Json.readObject(config, Code.BAD_CONFIG).path("transformers_weights");
-      return name.isTextual() ? Inside.resolve(folder, name.asText()) : Optional.empty();
+      return Json.readObject(config, Code.BAD_CONFIG)
+          .get("transformers_weights")
+          .text()
+          .flatMap(name -> Inside.resolve(folder, name));
     } catch (Fault reportedByTheConfigCheck) {
       return Optional.empty();
     }

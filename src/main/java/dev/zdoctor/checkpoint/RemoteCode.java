@@ -2,11 +2,11 @@ package dev.zdoctor.checkpoint;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
 import dev.zdoctor.io.Json;
+import dev.zdoctor.io.JsonValue;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -84,18 +84,18 @@ final class RemoteCode {
   }
 
   private static Stream<String> modules(Path config) {
-    List<JsonNode> classes = new ArrayList<>();
+    List<JsonValue> classes = new ArrayList<>();
     try {
-      JsonNode json = Json.readObject(config, Code.BAD_CONFIG);
-      json.findValues("auto_map").forEach(map -> map.forEach(classes::add));
-      classes.addAll(json.path("custom_pipelines").findValues("impl"));
+      JsonValue json = Json.readObject(config, Code.BAD_CONFIG);
+      json.find("auto_map").forEach(map -> map.children().forEach(classes::add));
+      classes.addAll(json.get("custom_pipelines").find("impl"));
     } catch (Fault namesNoCode) {
       return Stream.empty();
     }
     // A tokenizer's entry is a pair: the slow class and the fast one.
     return classes.stream()
-        .flatMap(entry -> entry.isArray() ? entry.valueStream() : Stream.of(entry))
-        .map(entry -> LOCAL_CLASS.matcher(entry.asText()))
+        .flatMap(entry -> entry.texts().stream())
+        .map(LOCAL_CLASS::matcher)
         .filter(Matcher::matches)
         .map(matcher -> matcher.group(1).replace('/', '.'));
   }

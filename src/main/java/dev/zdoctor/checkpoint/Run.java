@@ -79,8 +79,9 @@ public record Run(Path folder, List<Path> checkpoints) {
       Matcher best =
           CHECKPOINT.matcher(
               Json.readObject(newest().resolve(STATE), Code.CORRUPT_FILE)
-                  .path("best_model_checkpoint")
-                  .asText());
+                  .get("best_model_checkpoint")
+                  .text()
+                  .orElse(""));
       return best.results()
           .map(match -> match.group())
           .reduce((outer, inner) -> inner)

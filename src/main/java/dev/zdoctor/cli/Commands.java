@@ -2,7 +2,6 @@ package dev.zdoctor.cli;
 
 import dev.zdoctor.engine.Processor;
 import dev.zdoctor.format.OutputFormat;
-import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.render.Style;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.WeightCopy;
@@ -71,7 +70,7 @@ public final class Commands {
         .registerConverter(
             CheckCommand.Purpose.class,
             converter(text -> Arguments.choice(text, CheckCommand.Purpose.INFERENCE)))
-        .registerConverter(OutputFormat.class, converter(OutputFormats::named))
+        .registerConverter(OutputFormat.class, converter(OutputFormat::named))
         .registerConverter(Part.class, converter(text -> Part.parse(text, console.environment())))
         .registerConverter(Path.class, converter(Arguments::path));
   }

@@ -4,7 +4,6 @@ import dev.zdoctor.command.consolidate.Consolidate;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.format.OutputFormat;
-import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.write.ModelAssembler;
 import dev.zdoctor.write.Part;
@@ -138,12 +137,12 @@ final class ConsolidateCommand implements Callable<Integer> {
   }
 
   private @Nullable OutputFormat format() {
-    OutputFormat asked = safeSerialization ? OutputFormats.DEFAULT : format;
-    Optional<OutputFormat> ofFile = Optional.ofNullable(out).flatMap(OutputFormats::ofFile);
+    OutputFormat asked = safeSerialization ? OutputFormat.SAFETENSORS : format;
+    Optional<OutputFormat> ofFile = Optional.ofNullable(out).flatMap(OutputFormat::ofFile);
     if (asked != null && ofFile.filter(Predicate.not(asked::equals)).isPresent()) {
       throw new Fault(
           Code.BAD_USAGE,
-          out + " is not the name of a " + asked.name() + " file.",
+          out + " is not the name of a " + asked.label() + " file.",
           "Change the name, or leave the format to it.");
     }
     return ofFile.orElse(asked);

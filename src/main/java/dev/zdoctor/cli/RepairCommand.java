@@ -2,7 +2,6 @@ package dev.zdoctor.cli;
 
 import dev.zdoctor.command.repair.Repair;
 import dev.zdoctor.tensor.DType;
-import dev.zdoctor.write.ModelAssembler;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -79,7 +78,7 @@ final class RepairCommand implements Callable<Integer> {
         new Repair(
             host.host(console, output),
             selection.selection(),
-            new ModelAssembler(false, false, base, false, null),
+            base,
             dtype,
             maxShardSize.bytes(),
             from,

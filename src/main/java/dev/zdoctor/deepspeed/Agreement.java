@@ -1,5 +1,6 @@
 package dev.zdoctor.deepspeed;
 
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
@@ -49,7 +50,8 @@ final class Agreement {
         source.unchecked(UNRECORDED_ORDER);
       } else if (original.isPresent() && !original.get().samePlaceAs(state.header().file())) {
         source.add(
-            wrongRank(state, "was saved as " + savedAs + ", so it holds another rank's share"));
+            wrongRank(state, "was saved as " + savedAs + ", so it holds another rank's share")
+                .because(Cause.Known.RENAMED));
         continue;
       }
       inPlace.add(state);
@@ -81,10 +83,11 @@ final class Agreement {
       if (twin != null && telling.test(state)) {
         source.add(
             wrongRank(
-                state,
-                "holds the same data as "
-                    + Words.name(twin.path())
-                    + ", so one is a copy of the other"));
+                    state,
+                    "holds the same data as "
+                        + Words.name(twin.path())
+                        + ", so one is a copy of the other")
+                .because(Cause.Known.COPY_OF_ANOTHER));
       }
     }
   }
@@ -181,6 +184,7 @@ final class Agreement {
                 + ".",
             "Restore the files of one save, or use an earlier checkpoint. If training is saving"
                 + " now, wait and run again.")
+        .because(new Cause.Stated(evidence))
         .inFiles(files);
   }
 

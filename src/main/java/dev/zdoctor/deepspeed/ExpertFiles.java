@@ -63,7 +63,7 @@ final class ExpertFiles {
         List<Path> copies = found.remove(stem);
         try {
           if (copies == null) {
-            save.census().missing(stem + ".pt");
+            save.missingFiles().missing(stem + ".pt");
           } else {
             add(save, oneOf(copies), stem, expert, tensors);
           }
@@ -75,7 +75,7 @@ final class ExpertFiles {
         }
       }
     }
-    found.values().forEach(copies -> copies.forEach(save.census()::leftOver));
+    found.values().forEach(copies -> copies.forEach(save.missingFiles()::leftOver));
     return tensors;
   }
 

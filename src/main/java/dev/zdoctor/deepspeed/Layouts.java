@@ -1,5 +1,6 @@
 package dev.zdoctor.deepspeed;
 
+import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Limits;
@@ -35,13 +36,33 @@ public final class Layouts {
 
   /** {@code known} is what the folders around the tag have shown. */
   public static Source read(Tag tag, WeightCopy weights, List<Finding> known) {
+    Source source = attempt(tag, weights, known);
+    boolean mayHaveLiveCopy =
+        !source.readable()
+            && weights != WeightCopy.MODULE
+            && tag.rankFiles(RankFile.Part.MODEL).stream().noneMatch(RankFile::partitioned)
+            && source.findings().stream()
+                .noneMatch(finding -> finding.code() == Code.LIMIT_EXCEEDED);
+    // The way out is offered only once it is known to work.
+    return mayHaveLiveCopy && attempt(tag, WeightCopy.MODULE, known).readable()
+        ? source.withFindings(source.findings().stream().map(Layouts::orModule).toList())
+        : source;
+  }
+
+  private static Finding orModule(Finding finding) {
+    return finding.blocks() && !finding.fix().equals(Layout.USE_MODULE)
+        ? finding.withFix(finding.fix() + " " + Layout.USE_MODULE)
+        : finding;
+  }
+
+  private static Source attempt(Tag tag, WeightCopy weights, List<Finding> known) {
     SourceBuilder source = new SourceBuilder(Source.Kind.SHARDS, tag.folder());
     known.forEach(source::add);
-    MissingFiles census = new MissingFiles(tag, source);
+    MissingFiles missingFiles = new MissingFiles(tag, source);
     Optional<Rebuilt> rebuilt = Optional.empty();
     try {
       rebuilt =
-          TagReading.open(tag, weights, source, census)
+          TagReading.open(tag, weights, source, missingFiles)
               .flatMap(
                   save ->
                       Limits.withinHeap(
@@ -53,7 +74,7 @@ public final class Layouts {
     } catch (Fault fault) {
       source.add(fault.finding());
     }
-    census.report();
+    missingFiles.report();
     try {
       return rebuilt
           .map(model -> Expansion.require(source.build(model.tensors(), model.training())))

@@ -2,6 +2,7 @@ package dev.zdoctor.deepspeed;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
@@ -32,7 +33,7 @@ final class MissingFiles {
   private final SourceBuilder source;
   private final List<Path> missing = new ArrayList<>();
   private final List<Path> leftOver = new ArrayList<>();
-  private boolean moduleSuffices;
+
   private @Nullable DType dtype;
 
   MissingFiles(Tag tag, SourceBuilder source) {
@@ -103,11 +104,6 @@ final class MissingFiles {
     return !missing.isEmpty();
   }
 
-  /** Whether the model files are whole, and hold a copy of every weight. */
-  void moduleSuffices(boolean suffices) {
-    moduleSuffices = suffices;
-  }
-
   /** Names the model files that the optimizer files imply. */
   void noModelFiles() {
     List<RankFile> optimizers = tag.rankFiles(RankFile.Part.OPTIMIZER);
@@ -153,9 +149,6 @@ final class MissingFiles {
                       + "; DeepSpeed's own tools stumble over them.")
               .inFiles(leftOver));
     }
-    if (moduleSuffices) {
-      source.extendFixes(Layout.USE_MODULE);
-    }
   }
 
   private Finding missingRanks(String message, List<Path> files) {
@@ -198,6 +191,7 @@ final class MissingFiles {
                       + later.path()
                       + ".",
                   "Move the files of the older save away.")
+              .because(Cause.Known.CLAIMED_TWICE)
               .inFile(later.path()));
       return earlier;
     }

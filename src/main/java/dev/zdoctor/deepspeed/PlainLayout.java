@@ -39,7 +39,6 @@ final class PlainLayout implements Layout {
   }
 
   private static Rebuilt withMasters(TagReading save, WholeModel model) {
-    save.census().moduleSuffices(true);
     if (!save.files(RankFile.Part.OPTIMIZER).isEmpty()) {
       throw new Fault(
           Agreement.mixed(

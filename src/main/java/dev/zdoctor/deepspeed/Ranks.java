@@ -43,7 +43,7 @@ record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
             && (firstModel.header().config().loadsUniversal()
                 || !firstModel.header().config().known());
     List<ModelState> models =
-        save.census()
+        save.missingFiles()
             .take(
                 modelAttempts,
                 save.isStage3() && !firstSuffices ? worldSize : 1,
@@ -60,15 +60,12 @@ record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
       return save.blocked() ? Optional.empty() : Optional.of(new Ranks(models, List.of()));
     }
 
-    if (!save.isStage3() && (models.isEmpty() || !save.blocked())) {
-      save.census().moduleSuffices(!models.isEmpty());
-    }
     boolean bf16 =
         optimizerAttempts.isEmpty()
-            ? save.census().expectsBf16(save)
+            ? save.missingFiles().expectsBf16(save)
             : optimizerAttempts.get(0).file().bf16();
     List<OptimizerState> optimizers =
-        save.census()
+        save.missingFiles()
             .take(
                 optimizerAttempts,
                 worldSize,

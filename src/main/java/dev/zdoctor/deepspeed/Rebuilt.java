@@ -2,9 +2,7 @@ package dev.zdoctor.deepspeed;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.Recipe;
-import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Tensor;
 import dev.zdoctor.tensor.Training;
 import java.util.HashMap;
@@ -34,10 +32,6 @@ record Rebuilt(List<Tensor> tensors, Training training, List<RankState> states) 
                     ? alias.original().named(tensor.name())
                     : tensor)
         .toList();
-  }
-
-  static Tensor placeholder(String name, DType dtype, Shape shape, Tensor.Role role) {
-    return new Tensor(name, dtype, shape, role, new Recipe.Placeholder());
   }
 
   Rebuilt named(String layout) {

@@ -1,11 +1,15 @@
 package dev.zdoctor.deepspeed;
 
 import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.Bytes;
 import dev.zdoctor.io.InputFile;
 import dev.zdoctor.io.Storage;
+import dev.zdoctor.tensor.Bfloat16;
 import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Float16;
 import dev.zdoctor.tensor.Stored;
 import dev.zdoctor.tensor.Tensor;
+import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -35,15 +39,13 @@ record Sample(DType dtype, List<Double> values) {
           int count = (int) Math.min(RUN_ELEMENTS, tensor.elements() - first);
           long position = storage.offset() + (stored.offset() + first) * width;
           ByteBuffer run = ByteBuffer.allocate(count * width).order(storage.order());
-          while (run.hasRemaining()) {
-            if (channel.read(run, position + run.position()) < 0) {
-              throw InputFile.changed(storage.file());
-            }
-          }
+          Bytes.readFully(channel, position, run);
           for (run.flip(); run.hasRemaining(); ) {
             values.add(next(run, tensor.dtype()));
           }
         }
+      } catch (EOFException shorter) {
+        throw InputFile.changed(storage.file());
       } catch (IOException e) {
         throw Fault.io(storage.file(), e);
       }
@@ -75,17 +77,14 @@ record Sample(DType dtype, List<Double> values) {
   private static double next(ByteBuffer run, DType dtype) {
     return switch (dtype) {
       case F64 -> run.getDouble();
-      case BF16 -> Float.intBitsToFloat(run.getShort() << 16);
-      case F16 -> half(run.getShort());
+      case BF16 -> Bfloat16.widen(run.getShort());
+      case F16 -> finiteOrNan(Float16.widen(run.getShort()));
       default -> run.getFloat();
     };
   }
 
-  private static double half(int bits) {
-    double size =
-        (bits & 0x7c00) == 0x7c00
-            ? Double.NaN
-            : Float.intBitsToFloat((bits & 0x7fff) << 13) * 0x1p112;
-    return bits < 0 ? -size : size;
+  /** A master that overflowed fp16 may be of any size. */
+  private static double finiteOrNan(float value) {
+    return Float.isInfinite(value) ? Double.NaN : value;
   }
 }

@@ -93,7 +93,7 @@ final class SplitRules {
     try {
       Tensor whole = withoutPadding(joined(parts));
       return parts.stream().anyMatch(Tensor::isPlaceholder)
-          ? Rebuilt.placeholder(whole.name(), whole.dtype(), whole.shape(), whole.role())
+          ? Tensor.placeholder(whole.name(), whole.dtype(), whole.shape(), whole.role())
           : whole;
     } catch (IllegalArgumentException e) {
       throw refusal(save, "in which " + e.getMessage());
@@ -259,7 +259,6 @@ final class SplitRules {
   }
 
   private static Fault refusal(TagReading save, String which) {
-    save.census().moduleSuffices(false);
     return save.unsupported("a tensor-parallel checkpoint " + which, Layout.USE_DEEPSPEED);
   }
 }

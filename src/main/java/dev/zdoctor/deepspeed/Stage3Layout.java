@@ -61,7 +61,7 @@ final class Stage3Layout implements Layout {
         shapes.forEach(
             (name, shape) ->
                 parameters.put(
-                    name, Rebuilt.placeholder(name, DType.F32, shape, Tensor.Role.TRAINED)));
+                    name, Tensor.placeholder(name, DType.F32, shape, Tensor.Role.TRAINED)));
         continue;
       }
       long length = shapes.values().stream().mapToLong(shape -> share(shape, worldSize)).sum();

@@ -230,7 +230,7 @@ final class StateDict {
   }
 
   private static Tensor unsaved(Tensor entry) {
-    return Rebuilt.placeholder(entry.name(), entry.dtype(), entry.shape(), Tensor.Role.FROZEN);
+    return Tensor.placeholder(entry.name(), entry.dtype(), entry.shape(), Tensor.Role.FROZEN);
   }
 
   /** DeepSpeed's list misses the buffers of a module's second registration too. */

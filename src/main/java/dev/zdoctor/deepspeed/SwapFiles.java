@@ -1,5 +1,6 @@
 package dev.zdoctor.deepspeed;
 
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
@@ -98,13 +99,14 @@ final class SwapFiles {
     long bytes = length * dtype.bytes();
     if (input.size() < bytes || input.size() > bytes + MAX_PADDING_BYTES) {
       throw Fault.corrupt(
-          file,
-          "in "
-              + Words.name(Disk.parent(file))
-              + " has "
-              + Words.number(input.size())
-              + " bytes, where its rank's masters take "
-              + Words.number(bytes));
+              file,
+              "in "
+                  + Words.name(Disk.parent(file))
+                  + " has "
+                  + Words.number(input.size())
+                  + " bytes, where its rank's masters take "
+                  + Words.number(bytes))
+          .because(Cause.Known.OTHER_SIZE);
     }
     Storage storage = Storage.unchecked(file, "the masters", 0, bytes);
     save.source().include(input, List.of(storage), List.of());
@@ -127,6 +129,7 @@ final class SwapFiles {
                   Code.WRONG_RANK,
                   file + " holds the same values as " + twin + ", so one is a copy of the other.",
                   "Restore the file that the copy replaced.")
+              .because(Cause.Known.COPY_OF_ANOTHER)
               .inFiles(List.of(file, twin)));
     }
   }

@@ -27,7 +27,7 @@ record TagReading(
     Tag tag,
     WeightCopy weights,
     SourceBuilder source,
-    MissingFiles census,
+    MissingFiles missingFiles,
     ModelState lead,
     TorchFile leadFile,
     @Nullable Integer onlyModelRank,
@@ -35,7 +35,7 @@ record TagReading(
 
   /** Empty if no model file can be read; the source then has the reason. */
   static Optional<TagReading> open(
-      Tag tag, WeightCopy weights, SourceBuilder source, MissingFiles census) {
+      Tag tag, WeightCopy weights, SourceBuilder source, MissingFiles missingFiles) {
     List<RankFile> models = tag.rankFiles(RankFile.Part.MODEL);
     List<Finding> failures = new ArrayList<>();
     for (RankFile name : models) {
@@ -43,7 +43,8 @@ record TagReading(
         TorchFile file = TorchFile.read(name.path());
         ModelState lead = Limits.withinHeap(name.path(), () -> ModelState.of(name, file));
         requireOneStage(models);
-        return Optional.of(new TagReading(tag, weights, source, census, lead, file, null, false));
+        return Optional.of(
+            new TagReading(tag, weights, source, missingFiles, lead, file, null, false));
       } catch (Fault fault) {
         if (fault.finding().code() == Code.LIMIT_EXCEEDED) {
           throw fault;
@@ -53,7 +54,7 @@ record TagReading(
     }
     failures.stream().distinct().forEach(source::add);
     if (models.isEmpty()) {
-      census.noModelFiles();
+      missingFiles.noModelFiles();
     }
     return Optional.empty();
   }
@@ -78,11 +79,11 @@ record TagReading(
   }
 
   TagReading ofModelRank(int modelRank) {
-    return new TagReading(tag, weights, source, census, lead, leadFile, modelRank, converted);
+    return new TagReading(tag, weights, source, missingFiles, lead, leadFile, modelRank, converted);
   }
 
   TagReading asConverted() {
-    return new TagReading(tag, weights, source, census, lead, leadFile, onlyModelRank, true);
+    return new TagReading(tag, weights, source, missingFiles, lead, leadFile, onlyModelRank, true);
   }
 
   /** By rank. Without tensor parallelism, the second number in a name may be a sequence rank. */
@@ -105,7 +106,7 @@ record TagReading(
   }
 
   boolean blocked() {
-    return source.blocked() || census.anyMissing();
+    return source.blocked() || missingFiles.anyMissing();
   }
 
   /** Warns of weights that were frozen during training, and saved only as masters. */

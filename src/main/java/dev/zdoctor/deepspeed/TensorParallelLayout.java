@@ -33,7 +33,7 @@ final class TensorParallelLayout implements Layout {
     for (RankFile.Part part : RankFile.Part.values()) {
       save.files(part).stream()
           .filter(file -> file.modelRank() >= size)
-          .forEach(file -> save.census().leftOver(file.path()));
+          .forEach(file -> save.missingFiles().leftOver(file.path()));
     }
     List<Rebuilt> slices = new ArrayList<>();
     for (int modelRank = 0; modelRank < size; modelRank++) {

@@ -53,7 +53,6 @@ final class UniversalLayout implements Layout {
     if (save.isStage3()) {
       save.source().unchecked("that each file in zero/ is its folder's, from this step");
     } else {
-      save.census().moduleSuffices(true);
       if (save.lead().header().config().leavesMappingsInDoubt(save.weights())) {
         throw save.unsupported(
             "a universal checkpoint of a run that may have used round_robin_gradients, whose"

@@ -136,11 +136,10 @@ record WholeModel(
     if (!save.converted()) {
       throw notInModelFile(name);
     }
-    return Rebuilt.placeholder(name, DType.F32, shape, Tensor.Role.TRAINED);
+    return Tensor.placeholder(name, DType.F32, shape, Tensor.Role.TRAINED);
   }
 
   private Fault notInModelFile(String name) {
-    save.census().moduleSuffices(false);
     return save.unsupported(
         "a checkpoint whose model file lacks the trained tensor " + name, Layout.USE_DEEPSPEED);
   }

@@ -50,7 +50,8 @@ public final class Fault extends RuntimeException {
                 Code.IO_ERROR,
                 "Cannot use " + file + ": " + reason(cause) + ".",
                 "Check the path, its permissions and its disk, then run again.")
-            .inFile(file));
+            .inFile(file)
+            .because(new Cause.Stated(reason(cause))));
   }
 
   /** The operating system's words for a failure, without the path. */
@@ -65,7 +66,14 @@ public final class Fault extends RuntimeException {
 
   /** A fault of one file; {@code problem} continues a sentence that starts with its name. */
   public static Fault about(Code code, Path file, String problem, String fix) {
-    return new Fault(Finding.error(code, Words.name(file) + " " + problem + ".", fix).inFile(file));
+    return new Fault(
+        Finding.error(code, Words.name(file) + " " + problem + ".", fix)
+            .inFile(file)
+            .because(new Cause.Stated(problem)));
+  }
+
+  public Fault because(Cause cause) {
+    return new Fault(finding.because(cause));
   }
 
   public Finding finding() {

@@ -4,6 +4,7 @@ import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One cause and its next step. Text from a checkpoint may be put in as it is, since renderers
@@ -12,6 +13,7 @@ import java.util.Locale;
  * @param fix a command to paste (see {@link Shell}) or a sentence; never empty for an error
  * @param files every file concerned
  * @param tensors every tensor concerned, under the names in the files
+ * @param cause null unless other files may have the same problem
  */
 public record Finding(
     Code code,
@@ -19,7 +21,8 @@ public record Finding(
     String message,
     String fix,
     List<Path> files,
-    List<String> tensors) {
+    List<String> tensors,
+    @Nullable Cause cause) {
 
   public enum Severity {
     ERROR,
@@ -40,7 +43,7 @@ public record Finding(
   }
 
   public static Finding error(Code code, String message, String fix) {
-    return new Finding(code, Severity.ERROR, message, fix, List.of(), List.of());
+    return new Finding(code, Severity.ERROR, message, fix, List.of(), List.of(), null);
   }
 
   public static Finding warning(Code code, String message, String fix) {
@@ -48,7 +51,7 @@ public record Finding(
   }
 
   public static Finding info(Code code, String message, String fix) {
-    return new Finding(code, Severity.INFO, message, fix, List.of(), List.of());
+    return new Finding(code, Severity.INFO, message, fix, List.of(), List.of(), null);
   }
 
   public Finding inFile(Path file) {
@@ -56,23 +59,27 @@ public record Finding(
   }
 
   public Finding inFiles(Collection<Path> paths) {
-    return new Finding(code, severity, message, fix, List.copyOf(paths), tensors);
+    return new Finding(code, severity, message, fix, List.copyOf(paths), tensors, cause);
   }
 
   public Finding aboutTensors(Collection<String> names) {
-    return new Finding(code, severity, message, fix, files, List.copyOf(names));
+    return new Finding(code, severity, message, fix, files, List.copyOf(names), cause);
+  }
+
+  public Finding because(Cause other) {
+    return new Finding(code, severity, message, fix, files, tensors, other);
   }
 
   public Finding withFix(String other) {
-    return new Finding(code, severity, message, other, files, tensors);
+    return new Finding(code, severity, message, other, files, tensors, cause);
   }
 
   public Finding adding(String sentence) {
-    return new Finding(code, severity, message + sentence, fix, files, tensors);
+    return new Finding(code, severity, message + sentence, fix, files, tensors, cause);
   }
 
   public Finding as(Severity other) {
-    return new Finding(code, other, message, fix, files, tensors);
+    return new Finding(code, other, message, fix, files, tensors, cause);
   }
 
   /** This finding as at most a warning, for a job that does not depend on its subject. */

@@ -7,13 +7,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.regex.Pattern;
 
 /** Keeps to one finding a cause. */
 public final class Findings {
   private Findings() {}
 
-  /** Joins findings that say the same of different files, numbers aside. */
+  /** Joins findings that have one cause in different files. */
   public static List<Finding> merged(List<Finding> findings) {
     Map<Object, List<Finding>> byCause = new LinkedHashMap<>();
     for (Finding finding : findings) {
@@ -23,17 +22,9 @@ public final class Findings {
   }
 
   private static Object cause(Finding finding) {
-    if (finding.files().size() != 1) {
-      return finding;
-    }
-    Path file = finding.files().get(0);
-    String wording =
-        finding
-            .message()
-            .replaceFirst(
-                Pattern.quote(file.toString()) + "|" + Pattern.quote(Words.name(file)), "")
-            .replaceAll("[\\d,]+", "");
-    return finding.code() + " " + finding.severity() + " " + wording;
+    return finding.cause() == null || finding.files().size() != 1
+        ? finding
+        : List.of(finding.code(), finding.severity(), finding.cause());
   }
 
   private static Finding join(List<Finding> alike) {
@@ -50,6 +41,7 @@ public final class Findings {
         first.message() + more,
         first.fix(),
         files,
-        alike.stream().flatMap(finding -> finding.tensors().stream()).distinct().toList());
+        alike.stream().flatMap(finding -> finding.tensors().stream()).distinct().toList(),
+        first.cause());
   }
 }

@@ -140,19 +140,6 @@ public record Report(
       return this;
     }
 
-    public boolean hasError() {
-      return findings.stream().anyMatch(Finding::isError);
-    }
-
-    public boolean has(Code... codes) {
-      return findings.stream()
-          .anyMatch(finding -> finding.isError() && List.of(codes).contains(finding.code()));
-    }
-
-    public boolean blocked() {
-      return findings.stream().anyMatch(Finding::blocks);
-    }
-
     public Report build() {
       return new Report(
           path,

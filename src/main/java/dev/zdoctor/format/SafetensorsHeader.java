@@ -8,6 +8,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
@@ -80,7 +81,8 @@ final class SafetensorsHeader {
     } catch (JsonProcessingException | CharConversionException e) {
       throw Fault.corrupt(file, "has a header that is not valid JSON");
     } catch (IllegalArgumentException e) {
-      throw Fault.corrupt(file, "has a malformed header: " + e.getMessage());
+      throw Fault.corrupt(file, "has a malformed header: " + e.getMessage())
+          .because(Cause.Known.MALFORMED);
     }
     requireTiled(tensors.values(), input, dataStart);
     return List.copyOf(tensors.values());
@@ -212,18 +214,20 @@ final class SafetensorsHeader {
     long end = dataStart;
     for (Storage storage : storages) {
       if (storage.offset() != end) {
-        throw Fault.corrupt(input.path(), "has a gap or an overlap before " + storage.entry());
+        throw Fault.corrupt(input.path(), "has a gap or an overlap before " + storage.entry())
+            .because(Cause.Known.ENTRIES_COLLIDE);
       }
       end += storage.length();
     }
     if (end != input.size()) {
       throw Fault.corrupt(
-          input.path(),
-          (end > input.size() ? "is cut short" : "is too long, as if written twice")
-              + ": it has "
-              + Words.count(input.size(), "byte")
-              + " where its header says "
-              + Words.number(end));
+              input.path(),
+              (end > input.size() ? "is cut short" : "is too long, as if written twice")
+                  + ": it has "
+                  + Words.count(input.size(), "byte")
+                  + " where its header says "
+                  + Words.number(end))
+          .because(end > input.size() ? Cause.Known.CUT_SHORT : Cause.Known.TOO_LONG);
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.zdoctor.format;
 
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
@@ -179,7 +180,8 @@ public record TorchFile(
       Expansion.require(view, storage);
       return view;
     } catch (IllegalArgumentException e) {
-      throw Fault.corrupt(path(), "is inconsistent at " + name + ": " + e.getMessage());
+      throw Fault.corrupt(path(), "is inconsistent at " + name + ": " + e.getMessage())
+          .because(Cause.Known.MALFORMED);
     }
   }
 

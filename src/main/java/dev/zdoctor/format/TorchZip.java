@@ -4,6 +4,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
 import dev.zdoctor.io.Bytes;
@@ -47,17 +48,19 @@ final class TorchZip {
       String name = "data/" + reference.key();
       Storage entry = entries.get(root + name);
       if (entry == null) {
-        throw Fault.corrupt(file, "lacks the storage " + name + ": its save stopped half way");
+        throw Fault.corrupt(file, "lacks the storage " + name + ": its save stopped half way")
+            .because(Cause.Known.ENTRY_ABSENT);
       }
       if (entry.length() != reference.bytes()) {
         throw Fault.corrupt(
-            file,
-            "has "
-                + entry.length()
-                + " bytes in "
-                + name
-                + " where its pickle says "
-                + reference.bytes());
+                file,
+                "has "
+                    + entry.length()
+                    + " bytes in "
+                    + name
+                    + " where its pickle says "
+                    + reference.bytes())
+            .because(Cause.Known.OTHER_SIZE);
       }
       storages.put(
           reference.key(),

@@ -1,12 +1,12 @@
 package dev.zdoctor.format;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Facts;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
 import dev.zdoctor.io.Json;
+import dev.zdoctor.io.JsonStyle;
+import dev.zdoctor.io.JsonValue;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -23,30 +23,30 @@ public record WeightsIndex(Map<String, String> fileByTensor, long totalSize, Str
   }
 
   private static WeightsIndex parse(Path file) {
-    ObjectNode json = Json.readObject(file, Code.CORRUPT_FILE);
-    if (!json.path("weight_map").isObject() || !json.has("metadata")) {
+    JsonValue json = Json.readObject(file, Code.CORRUPT_FILE);
+    if (!json.get("weight_map").isObject() || !json.fields().containsKey("metadata")) {
       throw Fault.corrupt(file, "lacks \"weight_map\" or \"metadata\", and loaders need both");
     }
-    if (json.path("weight_map").size() > Limits.TENSORS) {
+    if (json.get("weight_map").fields().size() > Limits.TENSORS) {
       throw Fault.limit(file, "tensors", Limits.TENSORS);
     }
     Map<String, String> fileByTensor = new LinkedHashMap<>();
-    for (Map.Entry<String, JsonNode> entry : json.path("weight_map").properties()) {
-      if (!entry.getValue().isTextual()) {
+    for (Map.Entry<?, ?> entry : json.get("weight_map").fields().entrySet()) {
+      if (!(entry.getValue() instanceof String shard)) {
         throw Fault.corrupt(file, "names no file for " + entry.getKey());
       }
-      fileByTensor.put(entry.getKey(), entry.getValue().asText());
+      fileByTensor.put(String.valueOf(entry.getKey()), shard);
     }
     Limits.require(
         file, new HashSet<>(fileByTensor.values()).size(), "files in an index", Limits.INDEX_FILES);
     return new WeightsIndex(
         fileByTensor,
-        json.path("metadata").path("total_size").asLong(),
-        json.path("metadata").path(FINGERPRINT).asText());
+        json.get("metadata").get("total_size").whole().orElse(0),
+        json.get("metadata").get(FINGERPRINT).text().orElse(""));
   }
 
   public byte[] toJson() {
-    return Json.write(
+    return JsonStyle.INDENTED.write(
         new TreeMap<>(
             Map.of(
                 "metadata",

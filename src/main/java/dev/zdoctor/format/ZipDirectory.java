@@ -3,6 +3,7 @@ package dev.zdoctor.format;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
@@ -70,7 +71,8 @@ final class ZipDirectory {
               at,
               zip64Field(directory, at + CENTRAL_BYTES + name.length, extraBytes));
       if (entries.put(entry.entry(), entry) != null) {
-        throw Fault.corrupt(input.path(), "has two entries named " + entry.entry());
+        throw Fault.corrupt(input.path(), "has two entries named " + entry.entry())
+            .because(Cause.Known.ENTRIES_COLLIDE);
       }
       requireFew(entries.size());
       at += CENTRAL_BYTES + name.length + extraBytes + directory.getChar(at + 32);
@@ -93,7 +95,8 @@ final class ZipDirectory {
     long end = 0;
     for (Storage entry : inOrder) {
       if (entry.offset() < end) {
-        throw Fault.corrupt(input.path(), "has an entry that overlaps " + entry.entry());
+        throw Fault.corrupt(input.path(), "has an entry that overlaps " + entry.entry())
+            .because(Cause.Known.ENTRIES_COLLIDE);
       }
       end = entry.offset() + entry.length();
     }
@@ -182,10 +185,11 @@ final class ZipDirectory {
 
   private static Fault damaged(InputFile input) {
     return Fault.corrupt(
-        input.path(),
-        "is cut short or damaged: the zip directory that ends a whole save cannot be read (the file"
-            + " has "
-            + Words.count(input.size(), "byte")
-            + ")");
+            input.path(),
+            "is cut short or damaged: the zip directory that ends a whole save cannot be read (the"
+                + " file has "
+                + Words.count(input.size(), "byte")
+                + ")")
+        .because(Cause.Known.CUT_SHORT);
   }
 }

@@ -3,18 +3,13 @@ package dev.zdoctor.io;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonLocation;
+import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
-import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
-import com.fasterxml.jackson.core.util.Separators;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
@@ -22,16 +17,17 @@ import java.io.ByteArrayOutputStream;
 import java.io.CharConversionException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * JSON files as Python writes them. It does without Jackson's mapper, whose start takes an eighth
- * of a check.
+ * Reads JSON in Python's dialect, as maps, lists, strings, booleans, nulls and {@link Numeral}s. It
+ * does without Jackson's mapper, whose start takes an eighth of a check.
  */
 public final class Json {
   public static final StreamReadConstraints CONSTRAINTS =
@@ -45,28 +41,43 @@ public final class Json {
           .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
           .streamReadConstraints(CONSTRAINTS)
           .build();
-  private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
 
   private Json() {}
 
   /** Reads a file that holds one object; anything else is a fault with the given code. */
-  public static ObjectNode readObject(Path file, Code code) {
-    return Limits.withinHeap(file, () -> parse(file, code, Json::tree));
+  public static JsonValue readObject(Path file, Code code) {
+    return new JsonValue(Limits.withinHeap(file, () -> parse(file, code, Json::value)));
   }
 
-  /** Throws as {@link #readObject} does, for any JSON value, and keeps nothing of it. */
+  /** For a caller that words the failure itself. */
+  public static Map<?, ?> readObject(byte[] bytes) throws IOException {
+    try (JsonParser parser = JSON.createParser(bytes)) {
+      if (parser.nextToken() != JsonToken.START_OBJECT) {
+        throw new JsonParseException(parser, "it does not hold an object");
+      }
+      Map<?, ?> object = object(parser);
+      if (parser.nextToken() != null) {
+        throw new JsonParseException(parser, "there is more after its closing brace");
+      }
+      return object;
+    }
+  }
+
+  /**
+   * Throws as {@link #readObject(Path, Code)} does, for any JSON value, and keeps nothing of it.
+   */
   public static void requireValid(Path file, Code code) {
     parse(
         file,
         code,
         parser -> {
           parser.skipChildren();
-          return NODES.objectNode();
+          return Map.of();
         });
   }
 
   private interface Reading {
-    JsonNode of(JsonParser parser) throws IOException;
+    @Nullable Object of(JsonParser parser) throws IOException;
   }
 
   public static Fault pastLimit(Path file, StreamConstraintsException e) {
@@ -77,7 +88,7 @@ public final class Json {
         "The file is probably damaged. Copy it again from where it was saved.");
   }
 
-  private static ObjectNode parse(Path file, Code code, Reading reading) {
+  private static Map<?, ?> parse(Path file, Code code, Reading reading) {
     if (InputFile.of(file).size() > Limits.JSON_BYTES) {
       throw Fault.limit(file, "bytes of JSON", Limits.JSON_BYTES);
     }
@@ -85,7 +96,7 @@ public final class Json {
     try (InputStream stream = Files.newInputStream(file);
         JsonParser parser = JSON.createParser(stream)) {
       if (parser.nextToken() != null
-          && reading.of(parser) instanceof ObjectNode object
+          && reading.of(parser) instanceof Map<?, ?> object
           && parser.nextToken() == null) {
         return object;
       }
@@ -114,28 +125,31 @@ public final class Json {
                 "Correct the file, or copy it again from where it was saved."));
   }
 
-  private static JsonNode tree(JsonParser parser) throws IOException {
-    if (parser.currentToken() == JsonToken.START_OBJECT) {
-      ObjectNode object = NODES.objectNode();
-      for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
-        parser.nextToken();
-        object.set(key, tree(parser));
-      }
-      return object;
+  private static Map<?, ?> object(JsonParser parser) throws IOException {
+    Map<String, @Nullable Object> object = new LinkedHashMap<>();
+    for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
+      parser.nextToken();
+      object.put(key, value(parser));
     }
-    if (parser.currentToken() == JsonToken.START_ARRAY) {
-      ArrayNode array = NODES.arrayNode();
-      while (parser.nextToken() != JsonToken.END_ARRAY) {
-        array.add(tree(parser));
-      }
-      return array;
-    }
+    return object;
+  }
+
+  private static @Nullable Object value(JsonParser parser) throws IOException {
     return switch (parser.currentToken()) {
-      case VALUE_STRING -> NODES.textNode(parser.getText());
-      case VALUE_NUMBER_INT -> NODES.numberNode(parser.getBigIntegerValue());
-      case VALUE_NUMBER_FLOAT -> NODES.numberNode(parser.getDoubleValue());
-      case VALUE_TRUE, VALUE_FALSE -> NODES.booleanNode(parser.getBooleanValue());
-      default -> NODES.nullNode();
+      case START_OBJECT -> object(parser);
+      case START_ARRAY -> {
+        List<@Nullable Object> items = new ArrayList<>();
+        while (parser.nextToken() != JsonToken.END_ARRAY) {
+          items.add(value(parser));
+        }
+        yield items;
+      }
+      // Jackson also takes +INF, which Python does not.
+      case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT ->
+          new Numeral(parser.isNaN() ? Double.toString(parser.getDoubleValue()) : parser.getText());
+      case VALUE_TRUE, VALUE_FALSE -> parser.getBooleanValue();
+      case VALUE_STRING -> parser.getText();
+      default -> null;
     };
   }
 
@@ -161,41 +175,5 @@ public final class Json {
           "Correct the file, or copy it again from where it was saved.");
     }
     return bytes.toByteArray();
-  }
-
-  /** Maps, lists and plain values, indented. */
-  public static byte[] write(Object value) {
-    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    try (JsonGenerator json = JSON.createGenerator(bytes)) {
-      write(
-          json.setPrettyPrinter(
-              new DefaultPrettyPrinter(
-                  Separators.createDefaultInstance()
-                      .withObjectFieldValueSpacing(Separators.Spacing.AFTER))),
-          value);
-      json.writeRaw('\n');
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    return bytes.toByteArray();
-  }
-
-  private static void write(JsonGenerator json, @Nullable Object value) throws IOException {
-    if (value instanceof Map<?, ?> map) {
-      json.writeStartObject();
-      for (Map.Entry<?, ?> entry : map.entrySet()) {
-        json.writeFieldName(String.valueOf(entry.getKey()));
-        write(json, entry.getValue());
-      }
-      json.writeEndObject();
-    } else if (value instanceof List<?> items) {
-      json.writeStartArray();
-      for (Object item : items) {
-        write(json, item);
-      }
-      json.writeEndArray();
-    } else {
-      json.writeObject(value);
-    }
   }
 }

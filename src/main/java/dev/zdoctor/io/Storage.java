@@ -2,6 +2,7 @@ package dev.zdoctor.io;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import java.nio.ByteOrder;
@@ -27,9 +28,10 @@ public record Storage(
 
   public Fault mismatch() {
     return Fault.about(
-        Code.CHECKSUM_MISMATCH,
-        file,
-        "was altered after it was saved: " + entry + " does not match its CRC-32",
-        "Copy the file again from where it was saved, or use an earlier checkpoint.");
+            Code.CHECKSUM_MISMATCH,
+            file,
+            "was altered after it was saved: " + entry + " does not match its CRC-32",
+            "Copy the file again from where it was saved, or use an earlier checkpoint.")
+        .because(Cause.Known.ALTERED);
   }
 }

@@ -277,6 +277,6 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
   }
 
   private static Tensor placeholder(String name, Shape shape) {
-    return new Tensor(name, DType.F32, shape, Tensor.Role.FROZEN, new Recipe.Placeholder());
+    return Tensor.placeholder(name, DType.F32, shape, Tensor.Role.FROZEN);
   }
 }

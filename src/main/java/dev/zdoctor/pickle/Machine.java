@@ -1,5 +1,6 @@
 package dev.zdoctor.pickle;
 
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
 import java.nio.ByteBuffer;
@@ -94,7 +95,8 @@ final class Machine {
 
   Fault malformed(String problem) {
     return Fault.corrupt(
-        file, "has a malformed pickle: at byte " + bytes.position() + ", " + problem);
+            file, "has a malformed pickle: at byte " + bytes.position() + ", " + problem)
+        .because(new Cause.Stated(problem));
   }
 
   private void require(int count) {

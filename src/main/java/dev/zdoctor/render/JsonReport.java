@@ -1,24 +1,16 @@
 package dev.zdoctor.render;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonGenerator;
-import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.zdoctor.finding.Facts;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
-import java.io.IOException;
-import java.io.StringWriter;
-import java.io.UncheckedIOException;
+import dev.zdoctor.io.JsonStyle;
 import java.nio.file.Path;
-import java.util.Collection;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** A report as one line of strict, ASCII-only JSON. */
 public final class JsonReport {
-  private static final JsonFactory JSON =
-      JsonFactory.builder().enable(JsonWriteFeature.ESCAPE_NON_ASCII).build();
-
   private JsonReport() {}
 
   public static String line(Report report) {
@@ -35,13 +27,7 @@ public final class JsonReport {
             "unchecked",
             report.unchecked());
     object.putAll(report.facts());
-    StringWriter line = new StringWriter();
-    try (JsonGenerator json = JSON.createGenerator(line)) {
-      write(json, object);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    return line + "\n";
+    return new String(JsonStyle.LINE.write(object), UTF_8);
   }
 
   private static Map<String, Object> finding(Finding finding, Path folder) {
@@ -64,24 +50,5 @@ public final class JsonReport {
             .toList(),
         "tensors",
         finding.tensors());
-  }
-
-  private static void write(JsonGenerator json, @Nullable Object value) throws IOException {
-    if (value instanceof Map<?, ?> map) {
-      json.writeStartObject();
-      for (Map.Entry<?, ?> entry : map.entrySet()) {
-        json.writeFieldName(String.valueOf(entry.getKey()));
-        write(json, entry.getValue());
-      }
-      json.writeEndObject();
-    } else if (value instanceof Collection<?> items) {
-      json.writeStartArray();
-      for (Object item : items) {
-        write(json, item);
-      }
-      json.writeEndArray();
-    } else {
-      json.writeObject(value instanceof Path ? value.toString() : value);
-    }
   }
 }

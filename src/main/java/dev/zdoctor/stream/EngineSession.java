@@ -9,6 +9,15 @@ import java.util.concurrent.CompletableFuture;
 public record EngineSession(Host host, CompletableFuture<Engines.Started> engine)
     implements AutoCloseable {
 
+  /** Starts the engine in the background, so that it loads while metadata is read. */
+  public static EngineSession open(Host host) {
+    return new EngineSession(
+        host,
+        CompletableFuture.supplyAsync(
+            () -> Engines.start(host.processor(), host.libtorch(), host.environment()),
+            task -> new Thread(task).start()));
+  }
+
   /** Waits for the engine, and notes in the report which one it is. */
   public Streamer streamer(Report.Builder report) {
     Engines.Started started = Parallel.await(engine);

@@ -50,6 +50,10 @@ public record Source(
     return Words.name(location);
   }
 
+  public Source withFindings(List<Finding> others) {
+    return new Source(kind, location, tensors, files, storages, others, unchecked, training);
+  }
+
   public Source withTensors(List<Tensor> others) {
     return new Source(kind, location, others, files, storages, findings, unchecked, training);
   }

@@ -1,5 +1,6 @@
 package dev.zdoctor.tensor;
 
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Findings;
@@ -43,21 +44,13 @@ public final class SourceBuilder {
                       + " if Python loaded it. zdoctor ran nothing.",
                   "Do not open it with torch.load or resume from it. zdoctor consolidate writes its"
                       + " weights as safetensors, which hold no code.")
+              .because(new Cause.Stated(String.join(" ", unsafeGlobals)))
               .inFile(file.path()));
     }
   }
 
   public void add(Finding finding) {
     findings.add(finding);
-  }
-
-  /** Adds a second way out to each finding that blocks. */
-  public void extendFixes(String sentence) {
-    findings.replaceAll(
-        finding ->
-            finding.blocks() && !finding.fix().contains(sentence)
-                ? finding.withFix(finding.fix() + " " + sentence)
-                : finding);
   }
 
   public void unchecked(String what) {

@@ -19,6 +19,11 @@ public record Tensor(String name, DType dtype, Shape shape, Role role, Recipe re
     UNKNOWN
   }
 
+  /** A tensor whose values are in no file. */
+  public static Tensor placeholder(String name, DType dtype, Shape shape, Role role) {
+    return new Tensor(name, dtype, shape, role, new Recipe.Placeholder());
+  }
+
   public long elements() {
     return shape.elements();
   }
@@ -44,6 +49,11 @@ public record Tensor(String name, DType dtype, Shape shape, Role role, Recipe re
   public Tensor slice(String sliceName, long start, Shape sliceShape) {
     Objects.checkFromIndexSize(start, sliceShape.elements(), elements());
     return new Tensor(sliceName, dtype, sliceShape, role, new Recipe.Sliced(this, start));
+  }
+
+  /** The tensor that has the data: this one, unless it is an alias. */
+  public Tensor original() {
+    return recipe instanceof Recipe.Alias alias ? alias.original().original() : this;
   }
 
   public boolean isAlias() {

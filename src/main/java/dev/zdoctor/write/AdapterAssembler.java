@@ -46,7 +46,7 @@ record AdapterAssembler(
   boolean extract(@Nullable String wanted, boolean excludeFrozen) {
     PeftModel all = model(true);
     PeftModel model = wanted == null ? all : only(all, wanted);
-    if (!ModelAssembler.accept(judge(model), report)) {
+    if (!draft.accept(judge(model))) {
       return false;
     }
     model
@@ -102,14 +102,13 @@ record AdapterAssembler(
   boolean merge(@Nullable String wanted, boolean keepNames) {
     PeftModel all = model(false);
     PeftModel model = all.adapters().isEmpty() ? all : only(all, wanted);
-    SourceResult judgement = judge(model);
+    SourceResult result = judge(model);
     // The adapter's sizes are checked below, against the base that it is merged into.
     boolean usable =
-        ModelAssembler.accept(
-            new SourceResult(source, judgement.findings(), Coverage.EXACT, source.unchecked()),
-            report);
-    if (!usable || report.hasError()) {
-      report.shapes(judgement.coverage());
+        draft.accept(
+            new SourceResult(source, result.findings(), Coverage.EXACT, source.unchecked()));
+    if (!usable || draft.found().hasError()) {
+      report.shapes(result.coverage());
       return false;
     }
     String name = model.adapters().keySet().iterator().next();
@@ -127,7 +126,8 @@ record AdapterAssembler(
             adapterConfig,
             base == null ? List.of() : base.tensors(),
             subject.config());
-    if (report.addAll(placement.findings()).hasError()) {
+    draft.found().addAll(placement.findings());
+    if (draft.found().hasError()) {
       return false;
     }
     AdapterMerge.Merged merged = merge.into(wholeBase(model, merge));
@@ -143,9 +143,8 @@ record AdapterAssembler(
           "The adapter changed one side of a tied weight, so both sides are stored and"
               + " tie_word_embeddings is false.");
     }
-    ModelAssembler.accept(
-        ShardCheck.judgeModel(subject.withConfig(config), source.completedBy(tensors), false),
-        report);
+    draft.accept(
+        ShardCheck.judgeModel(subject.withConfig(config), source.completedBy(tensors), false));
     draft.addModel(draft.named(tensors, config, keepNames), config);
     return true;
   }
@@ -161,7 +160,7 @@ record AdapterAssembler(
       throw merge.refusal("LoRA on a quantized base");
     }
     if (base != null) {
-      BaseWeights filled = draft.complete(tensors, base, partial || source.mayLackFrozen(), report);
+      BaseWeights filled = draft.complete(tensors, base, partial || source.mayLackFrozen());
       Optional<String> alteration = merge.config().baseAlteration();
       if (alteration.isPresent()
           && merge.adapter().modules().keySet().stream()
@@ -207,10 +206,8 @@ record AdapterAssembler(
     Map<String, Tensor> tensors = new LinkedHashMap<>();
     Path side = source.location().resolveSibling(ModelFiles.ADAPTER_SIDE_FILE);
     Stream.concat(
-            Disk.exists(side)
-                ? draft.includeSideFile(side, keepSideFile, report).stream()
-                : Stream.empty(),
-            Rivals.requireNone(AdapterCheck.underFileNames(source)).stream())
+            Disk.exists(side) ? draft.includeSideFile(side, keepSideFile).stream() : Stream.empty(),
+            Rivals.requireNone(AdapterFiles.underFileNames(source)).stream())
         .forEach(tensor -> tensors.put(tensor.name(), tensor));
     return new PeftModel(
         Map.of(AdapterFiles.nameOf(subject.checkpoint(), source), List.copyOf(tensors.values())),

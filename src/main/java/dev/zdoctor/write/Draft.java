@@ -3,6 +3,7 @@ package dev.zdoctor.write;
 import dev.zdoctor.architecture.LoaderNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.CompanionCheck;
+import dev.zdoctor.check.SourceResult;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.check.data.LiveCopyCheck;
 import dev.zdoctor.checkpoint.AdapterFiles;
@@ -13,6 +14,7 @@ import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.StepFindings;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.lora.Rivals;
@@ -29,10 +31,12 @@ import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A product while it is being put together. */
+/** An output model while it is being put together, and what has been found on the way. */
 final class Draft {
   private final Subject subject;
   private final DType dtype;
+  private final Report.Builder report;
+  private final StepFindings found;
   private final List<Source> inputs = new ArrayList<>();
   private final List<Path> homes;
   private final List<OutputModel.Unit> units = new ArrayList<>();
@@ -42,12 +46,33 @@ final class Draft {
   private boolean changesConfig;
   private List<Tensor> namesake = List.of();
 
-  Draft(Subject subject, Source source, DType dtype) {
+  Draft(Subject subject, Source source, DType dtype, Report.Builder report) {
+    this.report = report;
+    this.found = new StepFindings(report, subject.configErrors());
     this.subject = subject;
     this.dtype = dtype;
     this.homes = new ArrayList<>(subject.checkpoint().homes());
     inputs.add(source);
     proofs.add(streamer -> LiveCopyCheck.run(subject.checkpoint(), source, streamer));
+  }
+
+  StepFindings found() {
+    return found;
+  }
+
+  /**
+   * Takes a source's result, in which whatever rewriting cures is a warning. Returns whether the
+   * source has its weights.
+   */
+  boolean accept(SourceResult result) {
+    boolean empty = result.has(Code.EMPTY_TENSOR);
+    found.addAll(
+        result
+            .changing(
+                finding -> finding.code().kind() == Code.Kind.BESIDE && !empty, Finding::softened)
+            .findings());
+    report.shapes(result.coverage()).unchecked(result.unchecked());
+    return !empty && result.findings().stream().noneMatch(Finding::blocks);
   }
 
   /** Has the output follow this model, where releases of transformers name a tensor differently. */
@@ -82,8 +107,7 @@ final class Draft {
    * Completes the tensors from the base, and arranges for whatever can show that it is the right
    * one.
    */
-  BaseWeights complete(
-      List<Tensor> tensors, Source base, boolean addAbsent, Report.Builder report) {
+  BaseWeights complete(List<Tensor> tensors, Source base, boolean addAbsent) {
     BaseWeights filled = BaseWeights.fill(tensors, base.tensors(), subject.config(), addAbsent);
     homes.add(Disk.parent(base.location()));
     if (filled.taken().isEmpty()) {
@@ -99,7 +123,7 @@ final class Draft {
     String took =
         Words.count(filled.taken().size(), "frozen tensor") + " came from " + base.location();
     if (filled.witnesses().isEmpty()) {
-      report.add(
+      found.add(
           Finding.warning(
                   Code.BASE_UNVERIFIED,
                   took
@@ -164,9 +188,9 @@ final class Draft {
    * LLaVA's code saves what it trained beside the adapter in a file of its own, which its loader
    * needs.
    */
-  List<Tensor> includeSideFile(Path file, boolean copy, Report.Builder report) {
+  List<Tensor> includeSideFile(Path file, boolean copy) {
     Source side = Exports.read(file, Source.Kind.EXPORT);
-    report.addAll(side.findings());
+    found.addAll(side.findings());
     inputs.add(side);
     if (copy) {
       companions.put(side.name(), new Companion.Copied(file));
@@ -186,11 +210,16 @@ final class Draft {
                     new Companion.Copied(file)));
   }
 
-  OutputModel finish(Report.Builder report) {
+  Assembled finish(boolean usable) {
+    if (!usable || found.blocked()) {
+      return new Assembled.Refused(found.errors());
+    }
     Map<String, Path> files =
         CompanionFiles.in(homes, subject.config() == null ? null : subject.config().file());
-    report.addAll(CompanionCheck.pointers(files.values()));
+    found.addAll(CompanionCheck.pointers(files.values()));
     files.forEach((name, file) -> companions.put(name, new Companion.Copied(file)));
-    return new OutputModel(inputs, units, dtype, companions, proofs, notes, changesConfig);
+    return new Assembled.Ready(
+        new OutputModel(
+            inputs, units, dtype, companions, proofs, notes, changesConfig, found.errors()));
   }
 }

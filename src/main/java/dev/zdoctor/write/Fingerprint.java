@@ -36,7 +36,7 @@ public record Fingerprint(String content, String job) {
   private static final int HEX_DIGITS = 24;
   private static final int SAMPLE_BYTES = 256;
 
-  static Fingerprint of(OutputModel product, OutputFiles delivery) {
+  static Fingerprint of(OutputModel model, OutputFiles delivery) {
     MessageDigest digest = sha256();
     Consumer<Object> add = value -> digest.update((value + "\n").getBytes(UTF_8));
     add.accept(Fingerprint.class.getPackage().getImplementationVersion());
@@ -48,7 +48,7 @@ public record Fingerprint(String content, String job) {
             .forEach(add);
       }
     }
-    List<Storage> storages = product.storages();
+    List<Storage> storages = model.storages();
     storages.forEach(storage -> add.accept(storage.length() + " " + storage.crc()));
     storages.stream()
         .filter(storage -> !storage.hasCrc())
@@ -56,7 +56,7 @@ public record Fingerprint(String content, String job) {
         .forEach((file, own) -> sample(file, own, digest));
     String content = hex(digest);
     add.accept(content);
-    product
+    model
         .inputs()
         .forEach(
             input ->

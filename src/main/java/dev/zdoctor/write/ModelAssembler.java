@@ -3,12 +3,11 @@ package dev.zdoctor.write;
 import static java.util.Objects.requireNonNull;
 
 import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.Locate;
 import dev.zdoctor.check.ShardCheck;
 import dev.zdoctor.check.SourceResult;
 import dev.zdoctor.check.Subject;
-import dev.zdoctor.check.TieCheck;
-import dev.zdoctor.check.TokenCheck;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.finding.Code;
@@ -23,9 +22,7 @@ import dev.zdoctor.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,7 +37,15 @@ public record ModelAssembler(
     @Nullable Path base,
     boolean mergeLora,
     @Nullable String adapter) {
-  public static final ModelAssembler PLAIN = new ModelAssembler(false, false, null, false, null);
+  /** The whole model or adapter, under the names that loaders want. */
+  public static ModelAssembler forLoaders(@Nullable Path base) {
+    return new ModelAssembler(
+        /* keepNames= */ false,
+        /* excludeFrozen= */ false,
+        base,
+        /* mergeLora= */ false,
+        /* adapter= */ null);
+  }
 
   /** The source that these options mean. Throws a fault if there is none, or more than one. */
   public Source sourceIn(Checkpoint checkpoint) {
@@ -91,41 +96,36 @@ public record ModelAssembler(
     }
   }
 
-  /** Empty if the report was given a reason not to write. */
-  public Optional<OutputModel> of(
-      Subject given, Source source, DType dtype, Report.Builder report) {
+  /** Judges the source, and plans its tensors and companions. */
+  public Assembled assemble(Judge given, Source source, DType dtype, Report.Builder report) {
     if (!source.readable()) {
-      Checks.judge(given, source).addTo(report);
-      return Optional.empty();
+      given.result(source).addTo(report);
+      return new Assembled.Refused(source.findings().stream().filter(Finding::isError).toList());
     }
     Source baseModel = base == null ? null : Locate.model(base, "--base");
-    Subject subject = baseModel == null ? given : given.withConfigOf(baseModel);
-    Draft draft = new Draft(subject, source, dtype);
-    boolean peft = AdapterFiles.holdsAdapter(subject.checkpoint(), source);
+    Judge judge = baseModel == null ? given : given.under(given.subject().configOr(baseModel));
+    Draft draft = new Draft(judge.subject(), source, dtype, report);
+    boolean peft = AdapterFiles.holdsAdapter(judge.checkpoint(), source);
     requireEffect(source, peft);
     if (baseModel != null) {
       draft.nameAs(baseModel);
     }
     // An adapter file was chosen by its name already.
     String wanted = source.kind() == Source.Kind.SHARDS ? adapter : null;
-    boolean usable =
-        mergeLora
-            ? new AdapterAssembler(subject, source, baseModel, draft, report)
-                .merge(wanted, keepNames)
-            : (peft && !keepNames)
-                ? new AdapterAssembler(subject, source, baseModel, draft, report)
-                    .extract(wanted, excludeFrozen)
-                : model(subject, source, baseModel, peft, draft, report);
-    return usable && !report.blocked() ? Optional.of(draft.finish(report)) : Optional.empty();
+    AdapterAssembler adapters =
+        new AdapterAssembler(judge.subject(), source, baseModel, draft, report);
+    if (mergeLora) {
+      return draft.finish(adapters.merge(wanted, keepNames));
+    }
+    return draft.finish(
+        (peft && !keepNames)
+            ? adapters.extract(wanted, excludeFrozen)
+            : model(judge, source, baseModel, peft, draft));
   }
 
   private boolean model(
-      Subject subject,
-      Source source,
-      @Nullable Source baseModel,
-      boolean peft,
-      Draft draft,
-      Report.Builder report) {
+      Judge judge, Source source, @Nullable Source baseModel, boolean peft, Draft draft) {
+    Subject subject = judge.subject();
     if (source.kind() == Source.Kind.EXPORT && subject.isQuantized(source.tensors())) {
       throw Fault.about(
           Code.UNSUPPORTED_LAYOUT,
@@ -139,20 +139,19 @@ public record ModelAssembler(
         fills
             ? source.completedBy(
                 draft
-                    .complete(
-                        source.tensors(), requireNonNull(baseModel), source.mayLackFrozen(), report)
+                    .complete(source.tensors(), requireNonNull(baseModel), source.mayLackFrozen())
                     .tensors())
             : source;
     // The names of a PEFT model in memory are no config's.
-    Subject held = peft ? subject.withoutConfig() : subject;
-    SourceResult judgement =
-        source.kind() == Source.Kind.SHARDS
+    Subject held = peft ? subject.withConfig(null) : subject;
+    SourceResult result =
+        source.kind() == Source.Kind.SHARDS && (fills || excludeFrozen || peft)
             ? ShardCheck.judgeModel(held, whole, excludeFrozen)
-            : Checks.judge(subject, source);
-    if (!accept(judgement, report)) {
+            : judge.result(source);
+    if (!draft.accept(result)) {
       return false;
     }
-    Stream.of(new TokenCheck(), new TieCheck()).forEach(check -> check.run(held, report));
+    draft.found().addAll(Checks.ofConfig(held));
     List<Tensor> named = draft.named(whole.tensors(), held.config(), keepNames);
     List<Tensor> kept =
         named.stream()
@@ -174,17 +173,5 @@ public record ModelAssembler(
     }
     draft.addModel(kept, held.config());
     return true;
-  }
-
-  /**
-   * Reports the judgement, in which whatever rewriting cures is a warning. Returns whether the
-   * source has its weights.
-   */
-  static boolean accept(SourceResult judgement, Report.Builder report) {
-    boolean empty = judgement.has(Code.EMPTY_TENSOR);
-    judgement
-        .changing(finding -> finding.code().kind() == Code.Kind.BESIDE && !empty, Finding::softened)
-        .addTo(report);
-    return !empty && judgement.findings().stream().noneMatch(Finding::blocks);
   }
 }

@@ -7,6 +7,7 @@ import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.StepFindings;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.FileImage;
 import dev.zdoctor.format.WeightsIndex;
@@ -32,37 +33,24 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
- * Streams a product, or one part of it, into its folder. Whoever finds every shard finished
- * verifies the whole and publishes it.
+ * Streams a model, or one part of it, into its folder. Whoever finds every shard finished verifies
+ * the whole and publishes it.
  */
 public final class ModelWriter {
-  private final OutputModel product;
-  private OutputFiles delivery;
+  private final OutputModel model;
+  private final OutputFiles delivery;
+  private final StepFindings found;
   private final Part part;
   private final Report.Builder report;
   private final Fingerprint fingerprint;
 
-  public enum Outcome {
-    PUBLISHED,
-    /** The report says why, and the folder is as it was. */
-    REFUSED,
-    /** The weights are exact but have an error, so the model that is there stays. */
-    WITHHELD,
-    /** This part's work is done, and another will publish. */
-    LEFT_TO_OTHERS
-  }
-
-  public ModelWriter(OutputModel product, OutputFiles delivery, Part part, Report.Builder report) {
-    this.product = product;
+  public ModelWriter(OutputModel model, OutputFiles delivery, Part part, Report.Builder report) {
+    this.model = model;
     this.delivery = delivery;
     this.part = part;
     this.report = report;
-    this.fingerprint = Fingerprint.of(product, delivery);
-  }
-
-  /** As it was planned, or as it was published. */
-  public OutputFiles delivery() {
-    return delivery;
+    this.found = new StepFindings(report, model.errors());
+    this.fingerprint = Fingerprint.of(model, delivery);
   }
 
   public Fingerprint fingerprint() {
@@ -75,20 +63,20 @@ public final class ModelWriter {
    * @param latest the delivery for the folder as it is at the end, when other files may have
    *     appeared in it. It throws a fault if they may not be replaced
    */
-  public Outcome write(EngineSession worksite, Supplier<OutputFiles> latest) {
+  public Written write(EngineSession session, Supplier<OutputFiles> latest) {
     if (wouldSpoil(delivery)) {
-      return Outcome.WITHHELD;
+      return new Written.Withheld();
     }
     Privacy privacy =
-        Privacy.of(product.inputs().stream().flatMap(input -> input.paths().stream()).toList());
+        Privacy.of(model.inputs().stream().flatMap(input -> input.paths().stream()).toList());
     boolean alone = part.count() == 1;
     List<String> all = delivery.shards().stream().map(FilePlan.PlannedFile::name).toList();
-    try (Streamer streamer = worksite.streamer(report);
+    try (Streamer streamer = session.streamer(report);
         Staging staging =
             Staging.in(delivery.folder(), delivery.place(), fingerprint.job(), !alone)) {
       staging.restrict(privacy);
       if (staging.discardedShards() > 0) {
-        report.add(
+        found.add(
             Finding.warning(
                 Code.STALE_FILE,
                 "Removed "
@@ -98,25 +86,16 @@ public final class ModelWriter {
       }
       // A part leaves these comparisons, which read the whole model, to the one that publishes.
       if (alone && !proved(streamer)) {
-        return Outcome.REFUSED;
+        return new Written.Refused(found.errors());
       }
       writeShare(staging, new HashSet<>(staging.unfinished(all)), streamer);
       List<String> open = staging.wasClaimed() ? List.of() : staging.unfinished(all);
       if (!open.isEmpty() || !staging.claimForPublishing()) {
-        report.conclude(
-            "Part "
-                + part
-                + " is done. "
-                + (open.isEmpty()
-                    ? "Another part is publishing the model."
-                    : Words.count(open.size(), "shard", "is", "are")
-                        + " still to come; nothing loads until the last part has verified and"
-                        + " published them all."));
-        return Outcome.LEFT_TO_OTHERS;
+        return new Written.LeftToOthers(open.size());
       }
       if (!(alone || proved(streamer)) || !verified(staging, all, streamer)) {
         staging.keepFinished(false);
-        return Outcome.REFUSED;
+        return new Written.Refused(found.errors());
       }
       OutputFiles last;
       try {
@@ -127,21 +106,21 @@ public final class ModelWriter {
       }
       if (wouldSpoil(last)) {
         staging.keepFinished(false);
-        return Outcome.WITHHELD;
+        return new Written.Withheld();
       }
       publish(staging, last, privacy);
-      return Outcome.PUBLISHED;
+      return new Written.Published(last, found.hasError());
     }
   }
 
   private boolean wouldSpoil(OutputFiles planned) {
-    return report.hasError() && !planned.displacedWeights().isEmpty();
+    return found.hasError() && !planned.displacedWeights().isEmpty();
   }
 
   public boolean proved(Streamer streamer) {
     List<Finding> disproved =
-        product.proofs().stream().flatMap(proof -> proof.apply(streamer).stream()).toList();
-    report.addAll(disproved);
+        model.proofs().stream().flatMap(proof -> proof.apply(streamer).stream()).toList();
+    found.addAll(disproved);
     return disproved.isEmpty();
   }
 
@@ -161,7 +140,7 @@ public final class ModelWriter {
         due.stream().map(shard -> delivery.format().image(shard.outputs())).toList();
     Disk.requireSpace(delivery.folder(), images.stream().mapToLong(FileImage::length).sum());
     Map<Storage, Integer> numbers = new HashMap<>();
-    List<Storage> storages = product.storages();
+    List<Storage> storages = model.storages();
     IntStream.range(0, storages.size())
         .forEach(number -> numbers.put(storages.get(number), number));
     streamer.write(
@@ -174,11 +153,11 @@ public final class ModelWriter {
                         images.get(index),
                         receipt -> staging.finish(due.get(index).name(), receipt.encode(numbers))))
             .toList());
-    product.inputs().forEach(input -> input.files().forEach(InputFile::requireUnchanged));
+    model.inputs().forEach(input -> input.files().forEach(InputFile::requireUnchanged));
   }
 
   private boolean verified(Staging staging, List<String> shards, Streamer streamer) {
-    List<Storage> storages = product.storages();
+    List<Storage> storages = model.storages();
     Map<String, Scan> scans = new HashMap<>();
     for (String shard : shards) {
       Receipt receipt;
@@ -191,18 +170,18 @@ public final class ModelWriter {
       streamer.credit(receipt);
       receipt.scans().forEach((name, scan) -> scans.merge(name, scan, Scan::plus));
     }
-    List<Finding> refusals = new ArrayList<>(Integrity.ofWhatWasRead(streamer, product.inputs()));
+    List<Finding> refusals = new ArrayList<>(Integrity.ofWhatWasRead(streamer, model.inputs()));
     if (refusals.isEmpty()) {
-      Values.overflow(product.outputs(), scans).ifPresent(refusals::add);
+      Values.overflow(model.outputs(), scans).ifPresent(refusals::add);
     }
-    report.addAll(
+    found.addAll(
         refusals.isEmpty()
             ? Values.judge(
-                product.outputs().stream().map(OutputTensor::tensor).toList(),
+                model.outputs().stream().map(OutputTensor::tensor).toList(),
                 scans,
-                product.main().location())
+                model.main().location())
             : refusals);
-    product.inputs().forEach(input -> report.unchecked(Integrity.unchecked(input)));
+    model.inputs().forEach(input -> report.unchecked(Integrity.unchecked(input)));
     return refusals.isEmpty();
   }
 
@@ -233,6 +212,5 @@ public final class ModelWriter {
       plan.shards().forEach(shard -> privacy.applyTo(staging.path(shard.name())));
     }
     staging.publish(last.names(), last.displaced(), last.keepIn());
-    delivery = last;
   }
 }

@@ -35,16 +35,16 @@ public record OutputFiles(
     @Nullable Path keepIn) {
 
   /**
-   * A product in a folder, in the place of all weights that are there. Companions that {@code
-   * leave} accepts are not written.
+   * A model in a folder, in the place of all weights that are there. Companions that {@code leave}
+   * accepts are not written.
    */
   public static OutputFiles of(
-      OutputModel product,
+      OutputModel model,
       Path folder,
       OutputFormat format,
       long maxShardBytes,
       Predicate<String> leave) {
-    Map<String, Companion> companions = new LinkedHashMap<>(product.companions());
+    Map<String, Companion> companions = new LinkedHashMap<>(model.companions());
     companions
         .entrySet()
         .removeIf(
@@ -54,7 +54,7 @@ public record OutputFiles(
     OutputFiles fresh =
         new OutputFiles(
             folder,
-            product.units().stream().map(unit -> unit.plan(format, maxShardBytes)).toList(),
+            model.units().stream().map(unit -> unit.plan(format, maxShardBytes)).toList(),
             format,
             companions,
             List.of(),
@@ -63,7 +63,7 @@ public record OutputFiles(
     // Beside a whole model, adapter_config.json makes loaders look for an adapter. Beside an
     // adapter, a model is its base.
     Stream<String> rivals =
-        product.isAdapter()
+        model.isAdapter()
             ? fresh.plans().stream()
                 .flatMap(
                     plan ->
@@ -72,13 +72,13 @@ public record OutputFiles(
             : Stream.of(ModelFiles.ADAPTER_CONFIG);
     // LLaVA's side file belongs to the adapter that it lies beside.
     Stream<Path> weights =
-        product.isAdapter()
+        model.isAdapter()
             ? Stream.of(folder.resolve(ModelFiles.ADAPTER_SIDE_FILE))
                 .filter(
                     side ->
                         Disk.exists(side)
-                            && !product.companions().containsKey(ModelFiles.ADAPTER_SIDE_FILE)
-                            && !Disk.same(Disk.parent(product.main().location()), folder))
+                            && !model.companions().containsKey(ModelFiles.ADAPTER_SIDE_FILE)
+                            && !Disk.same(Disk.parent(model.main().location()), folder))
             : ModelFiles.weightsIn(folder).stream();
     return fresh.displacing(
         Stream.concat(

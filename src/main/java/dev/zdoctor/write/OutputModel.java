@@ -4,7 +4,6 @@ import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.format.OutputFormat;
-import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.io.Storage;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.DType;
@@ -24,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param proofs comparisons that must find no error before anything is written
  * @param notes what the user should know of the result
  * @param changesConfig whether the weights are wrong under the config that they came with
+ * @param errors what is wrong with the weights, though they are exact
  */
 public record OutputModel(
     List<Source> inputs,
@@ -32,7 +32,8 @@ public record OutputModel(
     Map<String, Companion> companions,
     List<Function<Streamer, List<Finding>>> proofs,
     List<String> notes,
-    boolean changesConfig) {
+    boolean changesConfig,
+    List<Finding> errors) {
 
   /** The tensors of the model, or of one named adapter. */
   record Unit(@Nullable String adapter, List<OutputTensor> outputs) {
@@ -50,14 +51,14 @@ public record OutputModel(
     Optional<OutputTensor> unfit =
         outputs().stream().filter(output -> !output.dtype().inSafetensors()).findFirst();
     if (asked != null || unfit.isEmpty()) {
-      return asked == null ? OutputFormats.DEFAULT : asked;
+      return asked == null ? OutputFormat.SAFETENSORS : asked;
     }
     report.conclude(
         unfit.get().name()
             + " is "
             + unfit.get().dtype().label()
             + ", which safetensors cannot hold, so the output is a .bin.");
-    return OutputFormats.named("bin");
+    return OutputFormat.BIN;
   }
 
   public Source main() {

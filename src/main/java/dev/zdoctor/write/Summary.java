@@ -16,7 +16,9 @@ import java.util.Optional;
 public final class Summary {
   private Summary() {}
 
-  public static void ofWriting(OutputModel product, OutputFiles delivery, Report.Builder report) {
+  public static void ofWriting(
+      OutputModel model, Written.Published published, Report.Builder report) {
+    OutputFiles delivery = published.files();
     report.fact(
         "output",
         Facts.of(
@@ -25,9 +27,9 @@ public final class Summary {
             "files",
             delivery.names(),
             "dtype",
-            product.dtype().label(),
+            model.dtype().label(),
             "tensors",
-            product.outputs().size(),
+            model.outputs().size(),
             "bytes",
             delivery.plans().stream().mapToLong(FilePlan::bytes).sum()));
     for (FilePlan plan : delivery.plans()) {
@@ -37,7 +39,7 @@ public final class Summary {
               + " ("
               + Words.bytes(plan.bytes())
               + ", "
-              + product.dtype().label()
+              + model.dtype().label()
               + ") to "
               + delivery.folder().resolve(OutputFiles.entry(plan))
               + (plan.sharded() ? " and its " + Words.count(plan.shards().size(), "shard") : "")
@@ -46,36 +48,36 @@ public final class Summary {
     if (!delivery.companions().isEmpty()) {
       report.conclude("Beside it: " + String.join(", ", delivery.companions().keySet()) + ".");
     }
-    product.notes().forEach(report::conclude);
-    Training training = product.main().training();
+    model.notes().forEach(report::conclude);
+    Training training = model.main().training();
     Optional<DType> loadsAs =
         configuredDtype(delivery.folder())
-            .filter(other -> other != product.dtype() && !product.isAdapter());
+            .filter(other -> other != model.dtype() && !model.isAdapter());
     if (loadsAs.isPresent()) {
       report.conclude(
           "The config.json beside it is untouched, so the model will load as "
               + loadsAs.get().label()
               + ". For "
-              + product.dtype().label()
+              + model.dtype().label()
               + ", pass dtype=\""
-              + product.dtype().torchName()
+              + model.dtype().torchName()
               + "\" to from_pretrained.");
     } else if (training != null
         && training.dtype() == DType.BF16
-        && product.dtype() == DType.F32
-        && !product.isAdapter()) {
+        && model.dtype() == DType.F32
+        && !model.isAdapter()) {
       report.conclude(
           "The model was trained in bf16. To serve it so, in half the memory, pass"
               + " dtype=\"bfloat16\" to from_pretrained, or consolidate with --dtype bf16.");
     }
     if (training != null) {
       boolean rounded =
-          product.outputs().stream()
+          model.outputs().stream()
               .anyMatch(output -> !output.dtype().holds(output.tensor().dtype()));
       report.conclude(
-          report.hasError()
-              ? "Keep " + product.main().name() + " until the errors are resolved."
-              : costOfDeleting(product.main(), rounded));
+          published.flawed()
+              ? "Keep " + model.main().name() + " until the errors are resolved."
+              : costOfDeleting(model.main(), rounded));
     }
   }
 

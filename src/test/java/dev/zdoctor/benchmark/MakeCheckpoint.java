@@ -3,7 +3,7 @@ package dev.zdoctor.benchmark;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import dev.zdoctor.finding.Facts;
-import dev.zdoctor.io.Json;
+import dev.zdoctor.io.JsonStyle;
 import dev.zdoctor.support.Stage3Save;
 import dev.zdoctor.tensor.Shape;
 import java.io.IOException;
@@ -48,7 +48,7 @@ public final class MakeCheckpoint {
         .writeTo(folder);
     Files.write(
         folder.resolve("config.json"),
-        Json.write(
+        JsonStyle.INDENTED.write(
             Facts.of(
                 "model_type",
                 "llama",

@@ -55,20 +55,19 @@ class KilledRunTest {
 
   private static Report consolidate(Path out, long shardBytes, boolean force, Part part) {
     return new Consolidate(
-            HOST, Selection.DEFAULT, ModelAssembler.PLAIN, DType.F32, null, shardBytes, force, part)
+            HOST,
+            Selection.DEFAULT,
+            ModelAssembler.forLoaders(null),
+            DType.F32,
+            null,
+            shardBytes,
+            force,
+            part)
         .run(SAMPLE, out);
   }
 
   private static Report repair(Path checkpoint) {
-    return new Repair(
-            HOST,
-            Selection.DEFAULT,
-            ModelAssembler.PLAIN,
-            DType.F32,
-            TWO_SHARDS,
-            null,
-            false,
-            false)
+    return new Repair(HOST, Selection.DEFAULT, null, DType.F32, TWO_SHARDS, null, false, false)
         .run(checkpoint);
   }
 

@@ -86,7 +86,7 @@ class ReplacingTest {
     return new Consolidate(
             new Host(Map.of(), watcher, Tuning.withThreads(1), Processor.CPU, null),
             Selection.DEFAULT,
-            ModelAssembler.PLAIN,
+            ModelAssembler.forLoaders(null),
             DType.F32,
             null,
             12_000,

@@ -10,10 +10,7 @@ import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.format.OutputFormat;
-import dev.zdoctor.format.OutputFormats;
-import dev.zdoctor.format.SafetensorsFormat;
 import dev.zdoctor.format.Sink;
-import dev.zdoctor.format.TorchFormat;
 import dev.zdoctor.stream.Destination;
 import dev.zdoctor.stream.Progress;
 import dev.zdoctor.stream.Streamer;
@@ -150,7 +147,7 @@ class DevicePathTest {
         write(
             new Watched(GpuPath.onTheCpu(), batches::add),
             TUNING,
-            OutputFormats.DEFAULT,
+            OutputFormat.SAFETENSORS,
             tensors(Samples.path("z3-llama")),
             dtype);
     assertThat(Safetensors.read(file)).isEqualTo(Safetensors.read(Samples.expected(expected)));
@@ -172,7 +169,7 @@ class DevicePathTest {
       })
   void everyEngineWritesTheSameFile(String sample) throws IOException {
     List<Tensor> tensors = tensors(Samples.path(sample));
-    for (OutputFormat format : List.of(new SafetensorsFormat(), new TorchFormat())) {
+    for (OutputFormat format : List.of(OutputFormat.SAFETENSORS, OutputFormat.BIN)) {
       for (DType dtype : List.of(DType.F32, DType.BF16, DType.F16)) {
         Path expected = write(new JavaOperations(), Tuning.withThreads(1), format, tensors, dtype);
         for (Operations engine : EveryEngine.all()) {
@@ -214,10 +211,14 @@ class DevicePathTest {
                 }),
             cause -> new Fault(Code.DEVICE_UNAVAILABLE, cause, ""));
     for (DType dtype : List.of(DType.F32, DType.BF16, DType.F16)) {
-      assertThat(write(device, tuning, OutputFormats.DEFAULT, tensors(checkpoint), dtype))
+      assertThat(write(device, tuning, OutputFormat.SAFETENSORS, tensors(checkpoint), dtype))
           .hasSameBinaryContentAs(
               write(
-                  new JavaOperations(), tuning, OutputFormats.DEFAULT, tensors(checkpoint), dtype));
+                  new JavaOperations(),
+                  tuning,
+                  OutputFormat.SAFETENSORS,
+                  tensors(checkpoint),
+                  dtype));
     }
     assertThat(threads).hasSize(1);
   }
@@ -240,7 +241,7 @@ class DevicePathTest {
                 write(
                     full,
                     TUNING,
-                    OutputFormats.DEFAULT,
+                    OutputFormat.SAFETENSORS,
                     tensors(Samples.path("z3-llama")),
                     DType.F32))
         .hasMessage(

@@ -1,10 +1,10 @@
 package dev.zdoctor.check.data;
 
-import dev.zdoctor.check.Checks;
 import dev.zdoctor.check.Comparison;
-import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.LoadedFiles;
 import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.finding.Fault;
@@ -28,11 +28,11 @@ import java.util.stream.Stream;
 /**
  * Looks for a copy of the shards' weights: the export beside them, or {@code consolidate}'s output.
  */
-public record CopyProof(Subject subject) {
+public record CopyProof(Judge judge) {
 
   /** What can be said before any value is compared. */
   public Copy fromMetadata() {
-    Checkpoint checkpoint = subject.checkpoint();
+    Checkpoint checkpoint = judge.checkpoint();
     if (!Checkpoint.hasShards(checkpoint.folder())
         && checkpoint.shards() == null
         && Checkpoint.savesIn(checkpoint.folder()).isEmpty()) {
@@ -41,7 +41,7 @@ public record CopyProof(Subject subject) {
     Source shards = checkpoint.shards();
     return shards != null
             && shards.readable()
-            && Checks.loaded(checkpoint).isEmpty()
+            && LoadedFiles.in(checkpoint).isEmpty()
             && !Files.exists(checkpoint.standardOutput())
         ? Copy.NONE
         : Copy.UNPROVEN;
@@ -53,9 +53,9 @@ public record CopyProof(Subject subject) {
    * @param withShards compares a source's values with theirs
    */
   Optional<Path> find(Source shards, Streamer streamer, Function<Source, Comparison> withShards) {
-    Checkpoint own = subject.checkpoint();
-    Stream<Supplier<Optional<Subject>>> homes =
-        Stream.of(() -> Optional.of(subject), () -> output(own));
+    Checkpoint own = judge.checkpoint();
+    Stream<Supplier<Optional<Judge>>> homes =
+        Stream.of(() -> Optional.of(judge), () -> output(own));
     return homes
         .map(Supplier::get)
         .flatMap(Optional::stream)
@@ -66,7 +66,7 @@ public record CopyProof(Subject subject) {
 
   /** Why no comparison with these shards could show that the folder's shards are spare. */
   Optional<String> obstacle(Source shards) {
-    Checkpoint checkpoint = subject.checkpoint();
+    Checkpoint checkpoint = judge.checkpoint();
     if (Checkpoint.savesIn(checkpoint.folder()).stream()
         .anyMatch(other -> !Disk.same(other, shards.location()))) {
       return Optional.of("the folder holds another save too");
@@ -91,18 +91,18 @@ public record CopyProof(Subject subject) {
     return shards.findings().stream().findFirst().map(finding -> "see " + finding.code().id());
   }
 
-  private static Optional<Subject> output(Checkpoint checkpoint) {
+  private static Optional<Judge> output(Checkpoint checkpoint) {
     try {
-      return Optional.of(Subject.of(Checkpoint.at(checkpoint.standardOutput(), Selection.DEFAULT)));
+      return Optional.of(Judge.of(Checkpoint.at(checkpoint.standardOutput(), Selection.DEFAULT)));
     } catch (Fault none) {
       return Optional.empty();
     }
   }
 
   /** Whether it loads, and would without any shards. */
-  private static boolean isWhole(Subject home) {
+  private static boolean isWhole(Judge home) {
     Checkpoint checkpoint = home.checkpoint();
-    List<Source> loaded = Checks.loaded(checkpoint);
+    List<Source> loaded = LoadedFiles.in(checkpoint);
     Stream<Path> files =
         Stream.concat(
             checkpoint.configFile().stream(),
@@ -114,13 +114,12 @@ public record CopyProof(Subject subject) {
                             AdapterFiles.configFile(
                                 checkpoint, AdapterFiles.nameOf(checkpoint, source))
                                 .stream())));
-    return loaded.stream().allMatch(source -> Checks.judge(home, source).sound())
-        && files.noneMatch(Checkpoint::dependsOnShards);
+    return loaded.stream().allMatch(home::isSound) && files.noneMatch(Checkpoint::dependsOnShards);
   }
 
   private boolean holdsAll(
       Checkpoint home, Source shards, Streamer streamer, Function<Source, Comparison> withShards) {
-    Checkpoint own = subject.checkpoint();
+    Checkpoint own = judge.checkpoint();
     if (!AdapterFiles.isIn(own, shards)) {
       return home.export().map(withShards).filter(Comparison::coversLeft).isPresent();
     }
@@ -132,7 +131,7 @@ public record CopyProof(Subject subject) {
       if (file.map(withShards).filter(Comparison::coversLeft).isEmpty()) {
         return false;
       }
-      Checks.comparableTo(file.orElseThrow(), shards, own)
+      AdapterFiles.comparableTo(file.orElseThrow(), shards, own)
           .forEach(tensor -> copied.add(PeftModel.baseName(tensor.name())));
     }
     // The frozen base and its buffers count as well, since training may have changed or resized
@@ -147,7 +146,7 @@ public record CopyProof(Subject subject) {
         && Comparison.ofValues(
                 rest,
                 home.export().map(Source::tensors).orElse(List.of()),
-                subject.config(),
+                judge.subject().config(),
                 streamer)
             .coversLeft();
   }

@@ -1,11 +1,12 @@
 package dev.zdoctor.check.data;
 
-import dev.zdoctor.check.Checks;
 import dev.zdoctor.check.Comparison;
 import dev.zdoctor.check.ExportCheck;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.Shadows;
-import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.ShardRole;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.LoadedFiles;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
@@ -27,23 +28,25 @@ import java.util.stream.Stream;
  * the others.
  */
 public final class DeepCheck {
-  private final Subject subject;
+  private final Judge judge;
+  private final ShardRole role;
   private final Checkpoint checkpoint;
   private final Streamer streamer;
   private final Report.Builder report;
   private final Map<Path, Comparison> withShards = new HashMap<>();
 
-  public DeepCheck(Subject subject, Streamer streamer, Report.Builder report) {
-    this.subject = subject;
-    this.checkpoint = subject.checkpoint();
+  public DeepCheck(Judge judge, ShardRole role, Streamer streamer, Report.Builder report) {
+    this.judge = judge;
+    this.role = role;
+    this.checkpoint = judge.checkpoint();
     this.streamer = streamer;
     this.report = report;
   }
 
   /** Returns whether the shards have a copy. */
-  public Copy run() {
+  public CopyResult run() {
     Optional<Source> shards = Optional.ofNullable(checkpoint.shards()).filter(Source::readable);
-    List<Source> loaded = Checks.loaded(checkpoint).stream().filter(Source::readable).toList();
+    List<Source> loaded = LoadedFiles.in(checkpoint).stream().filter(Source::readable).toList();
     List<Finding> ofShards = new ArrayList<>();
     shards.ifPresent(
         source -> {
@@ -62,7 +65,7 @@ public final class DeepCheck {
             .toList();
     // Values that come from altered bytes say nothing of their own.
     if (Integrity.ofWhatWasRead(streamer, read).isEmpty()) {
-      report.addAll(findings).addAll(ofShards.stream().map(subject::weighShards).toList());
+      report.addAll(findings).addAll(ofShards.stream().map(role::weigh).toList());
     }
     boolean soundBytes = true;
     for (Finding finding : Integrity.ofEverything(streamer, read)) {
@@ -70,12 +73,12 @@ public final class DeepCheck {
           shards
               .filter(source -> new HashSet<>(source.paths()).containsAll(finding.files()))
               .isPresent();
-      report.add(inShards ? subject.weighShards(finding) : finding);
+      report.add(inShards ? role.weigh(finding) : finding);
       soundBytes = false;
     }
     return soundValues && soundBytes
         ? copyOf(shards.orElseThrow())
-        : new CopyProof(subject).fromMetadata();
+        : CopyResult.unproved(new CopyProof(judge).fromMetadata());
   }
 
   private List<Finding> ofExport(Source export, Optional<Source> shards, boolean curable) {
@@ -119,31 +122,35 @@ public final class DeepCheck {
         .filter(
             hidden ->
                 !Comparison.ofValues(
-                        hidden.tensors(), exports.get(0).tensors(), subject.config(), streamer)
+                        hidden.tensors(),
+                        exports.get(0).tensors(),
+                        judge.subject().config(),
+                        streamer)
                     .differing()
                     .isEmpty())
         .map(hidden -> Shadows.differing(exports.get(0), hidden))
         .toList();
   }
 
-  private Copy copyOf(Source shards) {
-    CopyProof proof = new CopyProof(subject);
+  private CopyResult copyOf(Source shards) {
+    CopyProof proof = new CopyProof(judge);
     Copy known = proof.fromMetadata();
     Optional<String> obstacle = proof.obstacle(shards);
     if (known == Copy.NONE || obstacle.isPresent()) {
       obstacle
           .filter(unused -> known != Copy.NONE)
           .ifPresent(reason -> report.unchecked("that the shards have a copy (" + reason + ")"));
-      return known;
+      return CopyResult.unproved(known);
     }
     Optional<Path> home = proof.find(shards, streamer, export -> compare(shards, export));
-    home.ifPresent(folder -> report.fact("copy_in", folder.toString()));
+
     boolean unpaired =
         withShards.values().stream()
             .anyMatch(
                 comparison ->
                     comparison.differing().isEmpty() && !comparison.onlyRight().isEmpty());
-    return home.isPresent() ? Copy.PROVED : unpaired ? Copy.UNPROVEN : Copy.NONE;
+    return new CopyResult(
+        home.isPresent() ? Copy.PROVED : unpaired ? Copy.UNPROVEN : Copy.NONE, home);
   }
 
   private List<Finding> values(Source source) {
@@ -155,7 +162,7 @@ public final class DeepCheck {
     return withShards.computeIfAbsent(
         export.location(),
         unused -> {
-          Comparison comparison = Comparison.ofSources(subject, shards, export, streamer);
+          Comparison comparison = Comparison.ofSources(judge.subject(), shards, export, streamer);
           export.files().forEach(InputFile::requireUnchanged);
           return comparison;
         });

@@ -109,14 +109,14 @@ public final class ComparedModel {
       if (!other.tensors.containsKey(tensor.name())) {
         absent.add(tensor);
       } else if (!tensor.isPlaceholder() && tensor.elements() > 0) {
-        sharedData.add(data(tensor));
+        sharedData.add(tensor.original().recipe());
       }
     }
     absent.removeIf(
         tensor ->
             isLeftover(tensor.name())
                 || sharedSlots.contains(sourceOf(tensor.name()))
-                || sharedData.contains(data(tensor)));
+                || sharedData.contains(tensor.original().recipe()));
     return absent;
   }
 
@@ -161,10 +161,6 @@ public final class ComparedModel {
   private boolean isLeftover(String name) {
     return LEFTOVERS.stream().anyMatch(name::endsWith)
         || blueprint.filter(known -> !known.hasSlot(name) && known.isLeftover(name)).isPresent();
-  }
-
-  private static Recipe data(Tensor tensor) {
-    return tensor.recipe() instanceof Recipe.Alias alias ? data(alias.original()) : tensor.recipe();
   }
 
   private void put(Tensor tensor, String fileName) {

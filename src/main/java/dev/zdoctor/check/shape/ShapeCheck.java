@@ -29,11 +29,6 @@ public final class ShapeCheck {
     return inFileNames(unwrapped, check(unwrapped.tensors(), config, scope));
   }
 
-  public static ShapeResult againstReference(
-      List<Tensor> tensors, List<Tensor> reference, Scope scope) {
-    return againstReference(tensors, reference, null, scope);
-  }
-
   /** With a config of a known family, the two sides may follow different namings. */
   public static ShapeResult againstReference(
       List<Tensor> tensors, List<Tensor> reference, @Nullable ModelConfig config, Scope scope) {

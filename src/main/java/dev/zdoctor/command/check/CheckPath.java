@@ -2,12 +2,16 @@ package dev.zdoctor.command.check;
 
 import dev.zdoctor.check.Checks;
 import dev.zdoctor.check.InferenceCheck;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.LaunchCheck;
 import dev.zdoctor.check.Locate;
 import dev.zdoctor.check.Neighbours;
+import dev.zdoctor.check.ShardRole;
+import dev.zdoctor.check.SoundNeighbours;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.check.data.Copy;
 import dev.zdoctor.check.data.CopyProof;
+import dev.zdoctor.check.data.CopyResult;
 import dev.zdoctor.check.data.DeepCheck;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.ModelFiles;
@@ -17,16 +21,17 @@ import dev.zdoctor.command.Guard;
 import dev.zdoctor.command.Overview;
 import dev.zdoctor.finding.Block;
 import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.stream.EngineSession;
 import dev.zdoctor.stream.Host;
 import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.Source;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -47,18 +52,45 @@ public record CheckPath(
   /** The reports, and for a run folder the table that stands for them in text. */
   public record Result(List<Report> reports, List<Block> overview) {}
 
+  /** What the checkpoints of one run share. */
+  private record Shared(
+      @Nullable EngineSession session, Neighbours neighbours, SoundNeighbours sound) {}
+
   public Result run(Path path) {
-    try (EngineSession worksite = deep ? host.open() : null) {
-      Neighbours neighbours = new Neighbours();
+    try (EngineSession session = deep ? EngineSession.open(host) : null) {
+      Shared shared = new Shared(session, new Neighbours(), new SoundNeighbours());
       List<Path> members = new ArrayList<>();
       Report listing = Guard.report(path, report -> members.addAll(members(path)));
       if (!listing.ok() || members.isEmpty()) {
         return new Result(
-            List.of(listing.ok() ? check(path, false, worksite, neighbours) : listing), List.of());
+            List.of(
+                listing.ok() ? Guard.report(path, report -> alone(path, shared, report)) : listing),
+            List.of());
       }
       List<Report> reports =
-          members.stream().map(member -> check(member, true, worksite, neighbours)).toList();
+          members.stream()
+              .map(member -> Guard.report(member, report -> inRun(member, shared, report)))
+              .toList();
       return new Result(reports, RunTable.of(Run.in(path), reports));
+    }
+  }
+
+  /** The check itself: the loader's view if that was asked for, the metadata, then the data. */
+  private CopyResult check(Judge judge, Shared shared, Report.Builder report) {
+    report.show(Overview.of(judge.checkpoint()));
+    ShardRole role = forInference && judge.loads() ? ShardRole.SPARE : ShardRole.NEEDED;
+    if (forInference) {
+      InferenceCheck.run(judge.subject(), report);
+      new LaunchCheck(launchConfig, host.environment()).run(judge.subject(), report);
+    }
+    new Checks(judge, shared.sound()).run(role, report);
+    if (shared.session() == null) {
+      Copy copy = new CopyProof(judge).fromMetadata();
+      report.unchecked("the values and their checksums (add --deep)");
+      return CopyResult.unproved(copy);
+    }
+    try (Streamer streamer = shared.session().streamer(report)) {
+      return new DeepCheck(judge, role, streamer, report).run();
     }
   }
 
@@ -71,29 +103,22 @@ public record CheckPath(
     return holdsModel ? Stream.concat(checkpoints.stream(), Stream.of(path)).toList() : checkpoints;
   }
 
-  private Report check(
-      Path path, boolean inRun, @Nullable EngineSession worksite, Neighbours neighbours) {
-    return Guard.report(
-        path,
-        report -> {
-          if (inRun) {
-            CheckpointStatus.UNKNOWN.addTo(report);
-          } else {
-            CheckpointStatus.addTo(report, Copy.UNPROVEN);
-          }
-          check(path, inRun, worksite, neighbours, report);
-        });
+  private void alone(Path path, Shared shared, Report.Builder report) {
+    CheckpointStatus.addTo(report, CopyResult.unproved(Copy.UNPROVEN));
+    CopyResult copy =
+        check(judge(Checkpoint.at(path, selection), path, shared, report), shared, report);
+    CheckpointStatus.addTo(report, copy);
+    copy.home()
+        .ifPresent(
+            home -> report.conclude("Every weight of the shards has a copy in " + home + "."));
+    applyStrict(report);
   }
 
-  private void check(
-      Path path,
-      boolean inRun,
-      @Nullable EngineSession worksite,
-      Neighbours neighbours,
-      Report.Builder report) {
+  private void inRun(Path path, Shared shared, Report.Builder report) {
+    CheckpointStatus.UNKNOWN.addTo(report);
     Checkpoint checkpoint = Checkpoint.at(path, selection);
-    if (inRun && checkpoint.sources().isEmpty()) {
-      report.add(
+    if (checkpoint.sources().isEmpty()) {
+      throw new Fault(
           Finding.error(
                   Code.MISSING_RANK,
                   path
@@ -102,41 +127,26 @@ public record CheckPath(
                   "Wait for the save, add other nodes' folders with --shards DIR, or use another"
                       + " checkpoint.")
               .inFile(path));
-      return;
     }
+    Judge judge = judge(checkpoint, path, shared, report);
+    CopyResult copy = check(judge, shared, report);
+    CheckpointStatus.of(judge, report.build(), copy).addTo(report);
+    report.fact("bytes", Disk.size(checkpoint.folder()));
+    applyStrict(report);
+  }
+
+  /**
+   * Throws a fault if there is nothing to check. A run folder is for the loader's check to explain.
+   */
+  private Judge judge(Checkpoint checkpoint, Path path, Shared shared, Report.Builder report) {
     if (!forInference || Run.in(path).checkpoints().isEmpty()) {
       checkpoint.main();
     }
-    Subject subject =
-        Subject.of(
-            checkpoint,
-            reference == null ? null : Locate.model(reference, "--reference"),
-            neighbours,
-            report);
-    report.show(Overview.of(checkpoint));
-    if (forInference) {
-      subject = subject.forInference();
-      new InferenceCheck().run(subject, report);
-      new LaunchCheck(launchConfig, host.environment()).run(subject, report);
-    }
-    Checks.run(subject, report);
-    Copy copy = new CopyProof(subject).fromMetadata();
-    if (worksite != null) {
-      try (Streamer streamer = worksite.streamer(report)) {
-        copy = new DeepCheck(subject, streamer, report).run();
-      }
-    } else {
-      report.unchecked("the values and their checksums (add --deep)");
-    }
-    if (inRun) {
-      CheckpointStatus.of(subject, report.build(), copy).addTo(report);
-      report.fact("bytes", Disk.size(checkpoint.folder()));
-    } else {
-      CheckpointStatus.addTo(report, copy);
-      Optional.ofNullable(report.build().facts().get("copy_in"))
-          .ifPresent(
-              home -> report.conclude("Every weight of the shards has a copy in " + home + "."));
-    }
+    Source model = reference == null ? null : Locate.model(reference, "--reference");
+    return new Judge(Subject.of(checkpoint, model, shared.neighbours(), report));
+  }
+
+  private void applyStrict(Report.Builder report) {
     if (strict) {
       report.reweigh(
           finding ->

@@ -1,10 +1,11 @@
 package dev.zdoctor.command.check;
 
-import dev.zdoctor.check.Checks;
 import dev.zdoctor.check.CompanionCheck;
-import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.data.Copy;
+import dev.zdoctor.check.data.CopyResult;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.LoadedFiles;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
@@ -12,7 +13,6 @@ import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.WeightCopy;
 import java.nio.file.Path;
 import java.util.Collections;
-import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
@@ -23,11 +23,12 @@ import java.util.stream.Collectors;
  * What a checkpoint is good for, and what deleting its shards would cost. Whatever is not known has
  * the answer that is safe to act on.
  */
-record CheckpointStatus(boolean intact, boolean resumable, boolean loadable, Copy copy) {
-  static final CheckpointStatus UNKNOWN = new CheckpointStatus(false, false, false, Copy.UNPROVEN);
+record CheckpointStatus(boolean intact, boolean resumable, boolean loadable, CopyResult copy) {
+  static final CheckpointStatus UNKNOWN =
+      new CheckpointStatus(false, false, false, CopyResult.unproved(Copy.UNPROVEN));
 
-  static CheckpointStatus of(Subject subject, Report findings, Copy copy) {
-    Checkpoint checkpoint = subject.checkpoint();
+  static CheckpointStatus of(Judge judge, Report findings, CopyResult copy) {
+    Checkpoint checkpoint = judge.checkpoint();
     Set<Path> faulty =
         findings.findings().stream()
             .filter(Finding::isError)
@@ -39,12 +40,9 @@ record CheckpointStatus(boolean intact, boolean resumable, boolean loadable, Cop
                 && !faulty.contains(source.location())
                 && Collections.disjoint(faulty, source.paths());
     Source shards = checkpoint.shards();
-    List<Source> loaded = Checks.loaded(checkpoint);
     boolean loadable =
-        !loaded.isEmpty()
-            && loaded.stream()
-                .allMatch(
-                    source -> unblemished.test(source) && Checks.judge(subject, source).sound())
+        LoadedFiles.in(checkpoint).stream().allMatch(unblemished)
+            && judge.loads()
             && checkpoint.configFile().filter(faulty::contains).isEmpty()
             && CompanionCheck.marked(checkpoint).isEmpty();
     boolean resumable =
@@ -74,8 +72,9 @@ record CheckpointStatus(boolean intact, boolean resumable, boolean loadable, Cop
             : shards.training() != null && shards.training().stage() == 0);
   }
 
-  static void addTo(Report.Builder report, Copy copy) {
-    report.fact("only_copy", copy != Copy.PROVED).fact("copy", copy.id());
+  static void addTo(Report.Builder report, CopyResult copy) {
+    report.fact("only_copy", copy.copy() != Copy.PROVED).fact("copy", copy.copy().id());
+    copy.home().ifPresent(home -> report.fact("copy_in", home.toString()));
   }
 
   void addTo(Report.Builder report) {

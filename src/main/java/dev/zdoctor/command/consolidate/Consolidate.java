@@ -1,16 +1,16 @@
 package dev.zdoctor.command.consolidate;
 
-import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.Locate;
-import dev.zdoctor.check.Neighbours;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.checkpoint.Checkpoint;
-import dev.zdoctor.checkpoint.Run;
+import dev.zdoctor.checkpoint.LoadedFiles;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.command.Guard;
 import dev.zdoctor.command.Overview;
 import dev.zdoctor.finding.Block;
 import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.OutputFormat;
@@ -18,19 +18,19 @@ import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.staging.Leftovers;
 import dev.zdoctor.stream.EngineSession;
 import dev.zdoctor.stream.Host;
-import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.Source;
+import dev.zdoctor.write.Assembled;
 import dev.zdoctor.write.ModelAssembler;
 import dev.zdoctor.write.ModelWriter;
 import dev.zdoctor.write.OutputFiles;
 import dev.zdoctor.write.OutputModel;
 import dev.zdoctor.write.Part;
-import dev.zdoctor.write.Summary;
+import dev.zdoctor.write.Written;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.function.Supplier;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -42,7 +42,7 @@ import org.jspecify.annotations.Nullable;
 public record Consolidate(
     Host host,
     Selection selection,
-    ModelAssembler assembly,
+    ModelAssembler assembler,
     DType dtype,
     @Nullable OutputFormat format,
     long maxShardBytes,
@@ -53,57 +53,47 @@ public record Consolidate(
     return Guard.report(
         path,
         report -> {
-          try (EngineSession worksite = host.open()) {
-            consolidate(path, out, worksite, report);
+          try (EngineSession session = EngineSession.open(host)) {
+            consolidate(path, out, session, report);
           }
         });
   }
 
+  /** Read, judge, plan, write, and say what came of it. */
   private void consolidate(
-      Path path, @Nullable Path out, EngineSession worksite, Report.Builder report) {
+      Path path, @Nullable Path out, EngineSession session, Report.Builder report) {
     Checkpoint checkpoint = Locate.weights(path, selection, report);
-    Source source = assembly.sourceIn(checkpoint);
+    Source source = assembler.sourceIn(checkpoint);
     Locate.requireShardsFor(selection, source);
-    Subject subject = Subject.of(checkpoint, null, report);
+    Judge judge = new Judge(Subject.of(checkpoint, null, report));
     report.show(Overview.of(checkpoint));
-    OutputModel product = assembly.of(subject, source, dtype, report).orElse(null);
-    if (product == null) {
-      refuse(checkpoint, report);
+    Conclusion conclusion = new Conclusion(checkpoint, part, report);
+
+    Assembled assembled = assembler.assemble(judge, source, dtype, report);
+    if (!(assembled instanceof Assembled.Ready ready)) {
+      conclusion.refused(assembled.errors());
       return;
     }
-    if (source.kind() == Source.Kind.SHARDS) {
-      Checks.loaded(checkpoint)
-          .forEach(
-              export ->
-                  Checks.judge(subject, export).findings().stream()
-                      .filter(
-                          finding -> finding.isError() && finding.code().kind() != Code.Kind.FLAWED)
-                      .forEach(finding -> report.add(finding.softened())));
-    }
-    List<Path> inputFolders =
-        Stream.concat(
-                Stream.of(path, checkpoint.folder()),
-                Stream.ofNullable(assembly.base())
-                    .map(base -> Files.isDirectory(base) ? base : Disk.parent(base)))
-            .toList();
-    write(
+    report.addAll(source.kind() == Source.Kind.SHARDS ? damagedExports(judge) : List.of());
+
+    OverwriteRules place =
         new OverwriteRules(
-            checkpoint, out == null ? checkpoint.standardOutput() : out, force, inputFolders),
-        product,
-        worksite,
-        report);
+            checkpoint,
+            out == null ? checkpoint.standardOutput() : out,
+            force,
+            inputFolders(path, checkpoint));
+    write(ready.model(), place, session, report)
+        .ifPresent(written -> conclusion.of(written, ready.model(), place));
   }
 
-  private void write(
-      OverwriteRules place, OutputModel product, EngineSession worksite, Report.Builder report) {
-    Path out = place.out();
-    List<String> finished =
-        Leftovers.finishSwaps(OverwriteRules.isOneFile(out) ? Disk.parent(out) : out);
+  /** Empty if the place has the model already, or this part has no share of it. */
+  private Optional<Written> write(
+      OutputModel model, OverwriteRules place, EngineSession session, Report.Builder report) {
+    List<String> finished = Leftovers.finishSwaps(place.folder());
     finished.forEach(note -> report.show(new Block.Paragraph(note)));
-
-    OutputFormat chosen = product.format(format, report);
-    OutputFiles delivery = place.prepare(product, chosen, maxShardBytes, report);
-    ModelWriter writer = new ModelWriter(product, delivery, part, report);
+    OutputFormat chosen = model.format(format, report);
+    OutputFiles delivery = place.prepare(model, chosen, maxShardBytes, report);
+    ModelWriter writer = new ModelWriter(model, delivery, part, report);
     report.fact("published", false);
     if (part.share(delivery.shards()).isEmpty()) {
       report.conclude(
@@ -112,77 +102,46 @@ public record Consolidate(
               + " has nothing to write: the output has only "
               + Words.count(delivery.shards().size(), "shard")
               + ". A smaller --max-shard-size would give more.");
-      return;
+      return Optional.empty();
     }
-    EarlierOutput earlier = new EarlierOutput(product, delivery);
-    if (!finished.isEmpty() || (part.count() > 1 && earlier.mayBe(writer.fingerprint()))) {
-      try (Streamer streamer = worksite.streamer(report)) {
-        if (earlier.isTheProduct(streamer, report)) {
-          Leftovers.removeAbandoned(delivery.folder(), writer.fingerprint().job());
-          report
-              .fact("published", true)
-              .conclude(
-                  "This model is published in "
-                      + out
-                      + " already, and every value there was compared.");
-          return;
-        }
-      }
+    EarlierOutput earlier = new EarlierOutput(model, delivery);
+    if ((!finished.isEmpty() || (part.count() > 1 && earlier.mayBe(writer.fingerprint())))
+        && earlier.isTheModel(session, report)) {
+      Leftovers.removeAbandoned(delivery.folder(), writer.fingerprint().job());
+      report
+          .fact("published", true)
+          .conclude(
+              "This model is published in "
+                  + place.out()
+                  + " already, and every value there was compared.");
+      return Optional.empty();
     }
-    place.requireFree(delivery, product);
-    Supplier<OutputFiles> latest =
-        () -> {
-          OutputFiles last = place.prepare(product, chosen, maxShardBytes, Report.on(out));
-          place.requireFree(last, product);
-          return last;
-        };
-    switch (writer.write(worksite, latest)) {
-      case PUBLISHED ->
-          Summary.ofWriting(product, writer.delivery(), report.fact("published", true));
-      case REFUSED -> refuse(place.checkpoint(), report);
-      case WITHHELD ->
-          report
-              .conclude(
-                  "Nothing was written, since weights with an error never replace a model. To have"
-                      + " them all the same:")
-              .conclude(
-                  new Block.Verbatim(
-                      List.of(
-                          selection
-                              .writingTo(place.spare())
-                              .command("consolidate", place.checkpoint().path()))));
-      case LEFT_TO_OTHERS ->
-          report.unchecked("the checksums and values (the part that publishes checks them)");
-    }
+    place.requireFree(delivery, model);
+    return Optional.of(
+        writer.write(
+            session,
+            () -> {
+              OutputFiles last =
+                  place.prepare(model, chosen, maxShardBytes, Report.on(place.out()));
+              place.requireFree(last, model);
+              return last;
+            }));
   }
 
-  /** Another checkpoint is offered, and never taken unasked. */
-  private static void refuse(Checkpoint checkpoint, Report.Builder report) {
-    report.conclude("Nothing was written.");
-    if (report.has(
-        Code.MISSING_TAG,
-        Code.MISSING_RANK,
-        Code.CORRUPT_FILE,
-        Code.CHECKSUM_MISMATCH,
-        Code.MIXED_SAVE,
-        Code.WRONG_RANK,
-        Code.EMPTY_TENSOR)) {
-      new Neighbours()
-          .nearestSound(checkpoint)
-          .filter(Run::isCheckpoint)
-          .ifPresent(
-              other ->
-                  report
-                      .fact("newest_sound", other.toString())
-                      .conclude(
-                          "The newest sound checkpoint of the run is " + Words.name(other) + ":")
-                      .conclude(
-                          new Block.Verbatim(
-                              List.of(
-                                  checkpoint
-                                      .selection()
-                                      .forNeighbour()
-                                      .command("consolidate", other)))));
-    }
+  /** As warnings, since what is rebuilt from the shards does not depend on them. */
+  private static List<Finding> damagedExports(Judge judge) {
+    return LoadedFiles.in(judge.checkpoint()).stream()
+        .flatMap(export -> judge.result(export).findings().stream())
+        .filter(finding -> finding.isError() && finding.code().kind() != Code.Kind.FLAWED)
+        .map(Finding::softened)
+        .toList();
+  }
+
+  private List<Path> inputFolders(Path path, Checkpoint checkpoint) {
+    return Stream.concat(
+            Stream.of(path, checkpoint.folder()),
+            Stream.ofNullable(assembler.base())
+                .map(base -> Files.isDirectory(base) ? base : Disk.parent(base)))
+        .toList();
   }
 }

@@ -7,6 +7,7 @@ import dev.zdoctor.check.data.Values;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.format.WeightsIndex;
+import dev.zdoctor.stream.EngineSession;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.OutputTensor;
 import dev.zdoctor.tensor.Source;
@@ -22,7 +23,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** What a folder may hold already, as when a job is submitted again after it has published. */
-record EarlierOutput(OutputModel product, OutputFiles delivery) {
+record EarlierOutput(OutputModel model, OutputFiles delivery) {
 
   /** Whether a comparison is worth its time. An index says which job wrote it. */
   boolean mayBe(Fingerprint fingerprint) {
@@ -39,10 +40,16 @@ record EarlierOutput(OutputModel product, OutputFiles delivery) {
   }
 
   /**
-   * Whether the folder holds the product, value for value. If so, the report gets the findings that
+   * Whether the folder holds the model, value for value. If so, the report gets the findings that
    * writing it would have given.
    */
-  boolean isTheProduct(Streamer streamer, Report.Builder report) {
+  boolean isTheModel(EngineSession session, Report.Builder report) {
+    try (Streamer streamer = session.streamer(report)) {
+      return isTheModel(streamer, report);
+    }
+  }
+
+  private boolean isTheModel(Streamer streamer, Report.Builder report) {
     if (!delivery.companions().isEmpty()
         || !delivery.names().containsAll(delivery.displacedNames())) {
       return false;
@@ -67,12 +74,12 @@ record EarlierOutput(OutputModel product, OutputFiles delivery) {
         return false;
       }
       findings.addAll(
-          Values.judge(planned, streamer.scan(written.tensors()), product.main().location()));
+          Values.judge(planned, streamer.scan(written.tensors()), model.main().location()));
     }
-    if (!Integrity.ofWhatWasRead(streamer, product.inputs()).isEmpty()) {
+    if (!Integrity.ofWhatWasRead(streamer, model.inputs()).isEmpty()) {
       return false;
     }
-    product.proofs().forEach(proof -> findings.addAll(proof.apply(streamer)));
+    model.proofs().forEach(proof -> findings.addAll(proof.apply(streamer)));
     report.addAll(findings);
     return true;
   }

@@ -11,7 +11,6 @@ import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.OutputFormat;
-import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.write.Companion;
@@ -32,25 +31,28 @@ import java.util.stream.Stream;
 record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path> inputFolders) {
 
   static boolean isOneFile(Path out) {
-    return OutputFormats.ofFile(out).isPresent();
+    return OutputFormat.ofFile(out).isPresent();
+  }
+
+  /** The folder that files appear in. */
+  Path folder() {
+    return isOneFile(out) ? Disk.parent(out) : out;
   }
 
   OutputFiles prepare(
-      OutputModel product, OutputFormat format, long maxShardBytes, Report.Builder report) {
+      OutputModel model, OutputFormat format, long maxShardBytes, Report.Builder report) {
     Source shards = checkpoint.shards();
     if (shards != null && Checkpoint.dependsOnShards(out)) {
       report.conclude(
           "The output is inside a folder of shards. Move it out before you delete that folder.");
     }
-    if ((isOneFile(out) || product.isAdapter())
+    if ((isOneFile(out) || model.isAdapter())
         && checkpoint.selection().invocation().options().containsKey("--max-shard-size")) {
       report.conclude(
           "--max-shard-size does not apply, since "
               + (isOneFile(out) ? "the output is one file." : "PEFT reads no sharded adapter."));
     }
-    return isOneFile(out)
-        ? oneFile(product, format)
-        : folder(product, format, maxShardBytes, report);
+    return isOneFile(out) ? oneFile(model, format) : folder(model, format, maxShardBytes, report);
   }
 
   /** A free name beside the output. */
@@ -66,9 +68,9 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
   }
 
   /** Throws a fault if the delivery would replace what it may not. */
-  void requireFree(OutputFiles delivery, OutputModel product) {
+  void requireFree(OutputFiles delivery, OutputModel model) {
     List<Path> inputs =
-        Stream.of(checkpoint.sources(), product.inputs())
+        Stream.of(checkpoint.sources(), model.inputs())
             .flatMap(List::stream)
             .flatMap(source -> Stream.concat(Stream.of(source.location()), source.paths().stream()))
             .toList();
@@ -97,15 +99,15 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
             "Move it away, or name another output.");
       }
     }
-    List<Path> model = ModelFiles.modelIn(delivery.folder());
-    if (product.isAdapter() && !isOneFile(out) && !model.isEmpty()) {
+    List<Path> there = ModelFiles.modelIn(delivery.folder());
+    if (model.isAdapter() && !isOneFile(out) && !there.isEmpty()) {
       throw taken(
-          model,
+          there,
           "is a whole model, and an adapter beside it would change what loads",
           "Name another output.");
     }
-    Companion config = product.companions().get(ModelFiles.CONFIG);
-    if (product.changesConfig()
+    Companion config = model.companions().get(ModelFiles.CONFIG);
+    if (model.changesConfig()
         && config != null
         && !delivery.companions().containsKey(ModelFiles.CONFIG)
         && !config.isAlreadyAt(delivery.folder().resolve(ModelFiles.CONFIG))) {
@@ -130,8 +132,8 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
     }
   }
 
-  private OutputFiles oneFile(OutputModel product, OutputFormat format) {
-    if (product.units().size() > 1) {
+  private OutputFiles oneFile(OutputModel model, OutputFormat format) {
+    if (model.units().size() > 1) {
       throw new Fault(
           Code.BAD_USAGE,
           "The checkpoint has several adapters, which cannot share one file.",
@@ -154,7 +156,7 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
     }
     return new OutputFiles(
         folder,
-        List.of(FilePlan.of(Words.name(out), product.outputs(), Long.MAX_VALUE)),
+        List.of(FilePlan.of(Words.name(out), model.outputs(), Long.MAX_VALUE)),
         format,
         Map.of(),
         Disk.exists(out) ? List.of(folder.resolve(Words.name(out))) : List.of(),
@@ -163,20 +165,20 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
   }
 
   private OutputFiles folder(
-      OutputModel product, OutputFormat format, long maxShardBytes, Report.Builder report) {
+      OutputModel model, OutputFormat format, long maxShardBytes, Report.Builder report) {
     if (Disk.exists(out) && !Files.isDirectory(out)) {
       throw taken(List.of(out), "is a file, not a folder", "Name another output.");
     }
     boolean inPlace = Disk.same(out, checkpoint.folder());
     OutputFiles delivery =
         OutputFiles.of(
-            product,
+            model,
             out,
             format,
             maxShardBytes,
             name ->
                 (inPlace && Disk.exists(out.resolve(name)))
-                    || requireNonNull(product.companions().get(name))
+                    || requireNonNull(model.companions().get(name))
                         .origin()
                         .filter(origin -> Disk.same(origin, out.resolve(name)))
                         .isPresent());
@@ -184,7 +186,7 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
         Stream.concat(
                 Stream.of(ModelFiles.CONFIG),
                 CompanionFiles.in(List.of(out), null).keySet().stream())
-            .filter(name -> !product.companions().containsKey(name))
+            .filter(name -> !model.companions().containsKey(name))
             .map(out::resolve)
             .filter(Disk::exists)
             .toList();

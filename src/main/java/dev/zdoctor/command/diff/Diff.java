@@ -13,6 +13,7 @@ import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Facts;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.StepFindings;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.stream.EngineSession;
 import dev.zdoctor.stream.Host;
@@ -31,7 +32,7 @@ public record Diff(Host host, Selection selection) {
     return Guard.report(
         first,
         report -> {
-          try (EngineSession worksite = host.open()) {
+          try (EngineSession session = EngineSession.open(host)) {
             List<Side> sides = Side.sides(first, second, selection, report);
             report.fact(
                 "compared",
@@ -39,13 +40,13 @@ public record Diff(Host host, Selection selection) {
             report.show(
                 new Block.Table(
                     List.of(), List.of(row("A", sides.get(0)), row("B", sides.get(1)))));
-            report
-                .addAll(Side.obstacles(sides.get(0), sides.get(1)))
-                .addAll(Side.obstacles(sides.get(1), sides.get(0)));
-            if (!report.blocked() && report.hasError()) {
+            StepFindings obstacles = new StepFindings(report, List.of());
+            obstacles.addAll(Side.obstacles(sides.get(0), sides.get(1)));
+            obstacles.addAll(Side.obstacles(sides.get(1), sides.get(0)));
+            if (!obstacles.blocked() && obstacles.hasError()) {
               report.fact("result", "different").unchecked("the values (a side has empty tensors)");
-            } else if (!report.blocked()) {
-              try (Streamer streamer = worksite.streamer(report)) {
+            } else if (!obstacles.blocked()) {
+              try (Streamer streamer = session.streamer(report)) {
                 compare(sides.get(0), sides.get(1), streamer, report);
               }
             }
@@ -67,8 +68,9 @@ public record Diff(Host host, Selection selection) {
         Comparison.ofValues(left.tensors(right), right.tensors(left), config, streamer);
     List<Source> read =
         Stream.concat(left.sources(right).stream(), right.sources(left).stream()).toList();
-    report.addAll(Integrity.ofWhatWasRead(streamer, read));
-    if (report.blocked()) {
+    List<Finding> altered = Integrity.ofWhatWasRead(streamer, read);
+    report.addAll(altered);
+    if (!altered.isEmpty()) {
       return;
     }
     report.unchecked(Side.notCompared(left, right)).unchecked(Side.notCompared(right, left));
@@ -117,7 +119,7 @@ public record Diff(Host host, Selection selection) {
                         "largest",
                         result.differing().getOrDefault(name, Double.NaN)))
             .toList());
-    if (result.same() && !report.hasError()) {
+    if (result.same()) {
       String all =
           result.compared() == 1
               ? "The one tensor is"

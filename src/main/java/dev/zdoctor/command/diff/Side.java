@@ -1,8 +1,7 @@
 package dev.zdoctor.command.diff;
 
-import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.Locate;
-import dev.zdoctor.check.Subject;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.ModelFiles;
@@ -111,7 +110,7 @@ record Side(Checkpoint checkpoint, Source source) {
       each.findings()
           .forEach(finding -> findings.add(finding.blocks() ? finding : finding.softened()));
       if (each.kind() != Source.Kind.SHARDS) {
-        Checks.judge(Subject.of(side.checkpoint()), each).findings().stream()
+        Judge.of(side.checkpoint()).result(each).findings().stream()
             .filter(finding -> finding.code() == Code.EMPTY_TENSOR && finding.isError())
             .filter(
                 finding ->
@@ -135,7 +134,7 @@ record Side(Checkpoint checkpoint, Source source) {
    */
   List<Tensor> tensors(Side other) {
     if (!hasAllAdapters(other) || !other.hasAllAdapters(this)) {
-      return Checks.comparableTo(other.source(), source, checkpoint);
+      return AdapterFiles.comparableTo(other.source(), source, checkpoint);
     }
     Map<String, List<Tensor>> adapters = new TreeMap<>();
     if (source.kind() == Source.Kind.SHARDS) {
@@ -145,12 +144,12 @@ record Side(Checkpoint checkpoint, Source source) {
           .forEach(
               (name, file) ->
                   adapters.computeIfPresent(
-                      name, (unused, all) -> Checks.comparableTo(file, source, checkpoint)));
+                      name, (unused, all) -> AdapterFiles.comparableTo(file, source, checkpoint)));
     } else {
       adapterFiles(other)
           .forEach(
               (name, file) ->
-                  adapters.put(name, Checks.comparableTo(other.source(), file, checkpoint)));
+                  adapters.put(name, AdapterFiles.comparableTo(other.source(), file, checkpoint)));
     }
     Stream<Tensor> model = modelBeside(other).stream().flatMap(export -> export.tensors().stream());
     return Stream.concat(

@@ -3,7 +3,10 @@ package dev.zdoctor.command.explain;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.zdoctor.check.Checks;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.Locate;
+import dev.zdoctor.check.ShardRole;
+import dev.zdoctor.check.SoundNeighbours;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.ModelFiles;
@@ -155,17 +158,17 @@ public record Explain(InputStream standardInput, @Nullable Path folder, Selectio
   private @Nullable Examined examine(Path path, Report.Builder report) {
     Report.Builder checks = Report.on(path);
     Checkpoint checkpoint;
-    Subject subject;
+    Judge judge;
     try {
       checkpoint = Locate.weights(path, selection, checks);
-      subject = Subject.of(checkpoint, null, checks);
+      judge = new Judge(Subject.of(checkpoint, null, checks));
     } catch (Fault fault) {
       report.add(fault.finding());
       return null;
     }
     try {
       checkpoint.main();
-      Checks.run(subject, checks);
+      new Checks(judge, new SoundNeighbours()).run(ShardRole.NEEDED, checks);
     } catch (Fault fault) {
       checks.add(fault.finding());
     }
@@ -179,7 +182,7 @@ public record Explain(InputStream standardInput, @Nullable Path folder, Selectio
         .unchecked("the values and their checksums (zdoctor check --deep reads them)")
         .fact("checkpoint", checkpoint.path())
         .fact("checkpoint_ok", checked.ok());
-    return new Examined(checkpoint, checked, Observation.of(subject, checked));
+    return new Examined(checkpoint, checked, Observation.of(judge, checked));
   }
 
   private static String outcome(Examined files, Blame fault) {

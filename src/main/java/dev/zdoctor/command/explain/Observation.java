@@ -1,6 +1,6 @@
 package dev.zdoctor.command.explain;
 
-import dev.zdoctor.check.ShardCheck;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.finding.Code;
@@ -11,6 +11,7 @@ import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -37,10 +38,12 @@ public enum Observation {
   SHARDS_SOUND;
 
   /** Sorts the findings of the metadata checks into those on shards and those on the rest. */
-  public static Set<Observation> of(Subject subject, Report checked) {
+  public static Set<Observation> of(Judge judge, Report checked) {
+    Subject subject = judge.subject();
     Checkpoint checkpoint = subject.checkpoint();
     Report.Builder shardReport = Report.on(checkpoint.path());
-    new ShardCheck().run(subject, shardReport);
+    Optional.ofNullable(checkpoint.shards())
+        .ifPresent(source -> judge.result(source).addTo(shardReport));
     Set<Observation> seen = EnumSet.noneOf(Observation.class);
     Source shards = checkpoint.shards();
     if (shards != null && shards.readable()) {

@@ -1,6 +1,6 @@
 package dev.zdoctor.command.repair;
 
-import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.tensor.Source;
 import java.nio.file.Path;
 import java.util.List;
@@ -18,5 +18,5 @@ sealed interface Cure {
    * The weights must be written anew; {@code alsoAside} are bad files that the new ones would not
    * displace.
    */
-  record Rebuild(Subject subject, Source source, List<Path> alsoAside) implements Cure {}
+  record Rebuild(Judge judge, Source source, List<Path> alsoAside) implements Cure {}
 }

@@ -1,10 +1,10 @@
 package dev.zdoctor.command.repair;
 
-import dev.zdoctor.check.Checks;
 import dev.zdoctor.check.Comparison;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.Rescue;
+import dev.zdoctor.check.SoundNeighbours;
 import dev.zdoctor.check.SourceResult;
-import dev.zdoctor.check.Subject;
 import dev.zdoctor.check.data.DeepCheck;
 import dev.zdoctor.check.data.Integrity;
 import dev.zdoctor.check.data.Values;
@@ -15,6 +15,7 @@ import dev.zdoctor.finding.Block;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.StepFindings;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.TextFiles;
 import dev.zdoctor.stream.Streamer;
@@ -33,18 +34,27 @@ import java.util.stream.Stream;
  * Chooses the least invasive cure for a folder. It reads the exports' data, since zeros have the
  * right shapes too.
  *
- * @param donor where weights may be rebuilt from: the subject itself, unless {@code borrowed}
+ * @param donor where weights may be rebuilt from: the folder itself, unless {@code borrowed}
  */
 record CureChooser(
-    Subject subject,
-    Subject donor,
+    Judge judge,
+    Judge donor,
     boolean borrowed,
     boolean force,
     Streamer streamer,
-    Report.Builder report) {
+    Report.Builder report,
+    StepFindings found) {
 
-  Cure cure() {
-    Checkpoint checkpoint = subject.checkpoint();
+  /** The cure, and the errors that it would leave. */
+  record Choice(Cure cure, List<Finding> errors) {}
+
+  Choice choose() {
+    Cure cure = cure();
+    return new Choice(cure, found.errors());
+  }
+
+  private Cure cure() {
+    Checkpoint checkpoint = judge.checkpoint();
     Optional<Source> supply = supply();
     if (supply.isPresent()
         ? !AdapterFiles.holdsAdapter(donor.checkpoint(), supply.get())
@@ -53,9 +63,7 @@ record CureChooser(
     }
     List<Source> badModels =
         checkpoint.exports().stream()
-            .filter(
-                export ->
-                    !export.readable() || Checks.judge(subject, export).has(Code.EMPTY_TENSOR))
+            .filter(export -> !export.readable() || judge.result(export).has(Code.EMPTY_TENSOR))
             .toList();
     List<List<Source>> adapters =
         supply
@@ -79,7 +87,7 @@ record CureChooser(
       if (!Disk.exists(checkpoint.folder().resolve(ModelFiles.ADAPTER_CONFIG))) {
         return cure(checkpoint.exports(), Optional.empty(), List.of());
       }
-      report.add(
+      found.add(
           Finding.error(
                   Code.MISSING_FILE,
                   "The folder has a whole model and no adapter. If the adapter is merged into that"
@@ -93,11 +101,11 @@ record CureChooser(
     checkpoint.exports().stream()
         .filter(export -> !badModels.contains(export))
         .findFirst()
-        .ifPresent(base -> report.addAll(Checks.judge(subject, base).findings()));
+        .ifPresent(base -> found.addAll(judge.result(base).findings()));
     List<Path> aside = filesOf(badModels, List.of());
     for (List<Source> rivals : adapters) {
       Cure cure = cure(rivals, supply, aside);
-      if (!(cure instanceof Cure.None) || report.hasError()) {
+      if (!(cure instanceof Cure.None) || found.hasError()) {
         return cure;
       }
     }
@@ -113,20 +121,20 @@ record CureChooser(
       return rebuild.orElseGet(() -> hopeless(List.of()));
     }
     Source winner = rivals.get(0);
-    SourceResult judgement = Checks.judge(subject, winner);
-    List<Finding> errors = errors(judgement);
+    SourceResult result = judge.result(winner);
+    List<Finding> errors = errors(result);
     if (errors.isEmpty()) {
       Optional<Comparison> difference = supply.flatMap(source -> difference(source, winner));
       if (difference.isPresent() && force) {
         return rebuild.orElseThrow();
       }
-      difference.ifPresent(found -> report.add(differs(supply.orElseThrow(), winner, found)));
+      difference.ifPresent(other -> found.add(differs(supply.orElseThrow(), winner, other)));
       if (winner.kind() == Source.Kind.EXPORT
-          ? subject.hasConfigFromElsewhere()
+          ? judge.subject().hasConfigFromElsewhere()
           : lacksItsConfig(winner)) {
-        return new Cure.Rebuild(subject, winner, aside);
+        return new Cure.Rebuild(judge, winner, aside);
       }
-      judgement.addTo(report);
+      result.addTo(report);
       return new Cure.None();
     }
     report.show(new Block.Paragraph(errors.get(0).message()));
@@ -137,20 +145,20 @@ record CureChooser(
         && !force
         && !borrowed
         && (winner.kind() == Source.Kind.ADAPTER
-            || Disk.same(Disk.parent(winner.location()), subject.checkpoint().folder()))) {
-      return new Cure.Rebuild(subject, winner, aside);
+            || Disk.same(Disk.parent(winner.location()), judge.checkpoint().folder()))) {
+      return new Cure.Rebuild(judge, winner, aside);
     }
     if (errors.stream().allMatch(CureChooser::isAboutValues)
         && supply.filter(source -> difference(source, winner).isEmpty()).isPresent()) {
       // The shards hold the same values, so rebuilding would change nothing.
-      report.addAll(errors);
+      found.addAll(errors);
       return new Cure.None();
     }
     return revealed(rivals, supply, aside).or(() -> rebuild).orElseGet(() -> hopeless(errors));
   }
 
   private boolean lacksItsConfig(Source adapter) {
-    Checkpoint checkpoint = subject.checkpoint();
+    Checkpoint checkpoint = judge.checkpoint();
     return AdapterFiles.configFile(checkpoint, AdapterFiles.nameOf(checkpoint, adapter))
         .filter(
             file ->
@@ -163,12 +171,12 @@ record CureChooser(
   private Optional<Cure> revealed(List<Source> rivals, Optional<Source> supply, List<Path> aside) {
     for (int index = 1; index < rivals.size() && !borrowed; index++) {
       Source hidden = rivals.get(index);
-      SourceResult judgement = Checks.judge(subject, hidden);
-      if (errors(judgement).isEmpty()) {
+      SourceResult result = judge.result(hidden);
+      if (errors(result).isEmpty()) {
         Optional<Comparison> difference = supply.flatMap(source -> difference(source, hidden));
         if (difference.isEmpty() || !force) {
-          judgement.addTo(report);
-          difference.ifPresent(found -> report.add(differs(supply.orElseThrow(), hidden, found)));
+          result.addTo(report);
+          difference.ifPresent(other -> found.add(differs(supply.orElseThrow(), hidden, other)));
           return Optional.of(
               new Cure.SetAside(
                   Stream.concat(
@@ -189,17 +197,15 @@ record CureChooser(
     }
     // Options that choose among the shards rule out the export beside them.
     return checkpoint.sources().stream()
-        .filter(
-            source ->
-                checkpoint.selection().ofShards().isEmpty() && Checks.judge(donor, source).sound())
+        .filter(source -> checkpoint.selection().ofShards().isEmpty() && donor.isSound(source))
         .findFirst()
         .or(() -> Optional.of(checkpoint.main()));
   }
 
-  private List<Finding> errors(SourceResult judgement) {
-    List<Finding> findings = new ArrayList<>(judgement.findings());
-    Source source = judgement.source();
-    if (source.readable() && !judgement.has(Code.EMPTY_TENSOR)) {
+  private List<Finding> errors(SourceResult result) {
+    List<Finding> findings = new ArrayList<>(result.findings());
+    Source source = result.source();
+    if (source.readable() && !result.has(Code.EMPTY_TENSOR)) {
       findings.addAll(Values.of(source, streamer));
       Integrity.ofWhatWasRead(streamer, List.of(source)).stream()
           .filter(finding -> !Collections.disjoint(finding.files(), source.paths()))
@@ -209,13 +215,13 @@ record CureChooser(
   }
 
   private Optional<Comparison> difference(Source supply, Source export) {
-    return Optional.of(Comparison.ofSources(donor, supply, export, streamer))
+    return Optional.of(Comparison.ofSources(donor.subject(), supply, export, streamer))
         .filter(comparison -> !comparison.differing().isEmpty());
   }
 
   /** Damaged shards differ too, and are no reason to doubt the export. */
   private Finding differs(Source supply, Source export, Comparison difference) {
-    Finding finding = DeepCheck.differsFromShards(subject.checkpoint(), supply, export, difference);
+    Finding finding = DeepCheck.differsFromShards(judge.checkpoint(), supply, export, difference);
     if (borrowed) {
       return finding.withFix(
           "The folder's own weights are sound. To replace them all the same, add --force.");
@@ -227,19 +233,19 @@ record CureChooser(
   }
 
   private Cure hopeless(List<Finding> errors) {
-    Checkpoint checkpoint = subject.checkpoint();
+    Checkpoint checkpoint = judge.checkpoint();
     Source shards = checkpoint.shards();
     if (shards != null && Checkpoint.hasRankFiles(checkpoint.folder())) {
-      report.addAll(shards.findings());
+      found.addAll(shards.findings());
     } else if (!errors.isEmpty()
         && errors.stream()
             .allMatch(
                 finding ->
                     finding.code().kind() == Code.Kind.FLAWED && finding.code() != Code.ALL_ZERO)) {
       // The weights may be right and the config wrong.
-      report.addAll(errors);
+      found.addAll(errors);
     } else {
-      report.add(Rescue.elsewhere(subject));
+      found.add(new Rescue(judge, new SoundNeighbours()).elsewhere());
     }
     return new Cure.None();
   }

@@ -1,13 +1,13 @@
 package dev.zdoctor.io.staging;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Facts;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.Json;
+import dev.zdoctor.io.JsonStyle;
+import dev.zdoctor.io.JsonValue;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -19,7 +19,6 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -61,15 +60,13 @@ record RenameJournal(
    */
   static Optional<RenameJournal> unfinishedIn(Path staged) {
     try {
-      ObjectNode plan = Json.readObject(staged.resolve(JOURNAL), Code.CORRUPT_FILE);
-      Function<String, List<String>> texts =
-          key -> plan.path(key).valueStream().map(JsonNode::asText).toList();
+      JsonValue plan = Json.readObject(staged.resolve(JOURNAL), Code.CORRUPT_FILE);
       return Optional.of(
           new RenameJournal(
-              texts.apply("names"),
-              texts.apply("displaced"),
-              plan.path("aside").asText(),
-              texts.apply("stamps")));
+              plan.get("names").texts(),
+              plan.get("displaced").texts(),
+              plan.get("aside").text().orElse(""),
+              plan.get("stamps").texts()));
     } catch (Fault none) {
       return Optional.empty();
     }
@@ -93,7 +90,7 @@ record RenameJournal(
       Disk.write(
           staged.resolve(JOURNAL),
           new ByteArrayInputStream(
-              Json.write(
+              JsonStyle.INDENTED.write(
                   Facts.of(
                       "names", names, "displaced", displaced, "aside", aside, "stamps", stamps))));
       Disk.forceFolder(staged);

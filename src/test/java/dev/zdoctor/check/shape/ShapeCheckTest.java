@@ -303,7 +303,7 @@ class ShapeCheckTest {
             "WARNING unexpected-tensor");
     assertThat(
             ShapeCheck.againstReference(
-                    without(LLAMA.onDisk(), "lm_head"), LLAMA.onDisk(), Scope.EXPORT)
+                    without(LLAMA.onDisk(), "lm_head"), LLAMA.onDisk(), null, Scope.EXPORT)
                 .coverage())
         .isEqualTo(Coverage.PARTIAL);
   }
@@ -312,7 +312,7 @@ class ShapeCheckTest {
   @ValueSource(strings = {"qwen3_moe.v5", "llava.v5", "qwen2_vl-tied.v5", "t5.v5"})
   void bridgesTheUsualNamingsWithNoFamily(String name) {
     Recorded model = Recorded.named(name);
-    assertThat(ShapeCheck.againstReference(model.inMemory(), model.onDisk(), Scope.SHARDS))
+    assertThat(ShapeCheck.againstReference(model.inMemory(), model.onDisk(), null, Scope.SHARDS))
         .isEqualTo(new ShapeResult(Coverage.EXACT, List.of(), List.of()));
   }
 

@@ -7,7 +7,7 @@ import dev.zdoctor.engine.Processor;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
-import dev.zdoctor.format.SafetensorsFormat;
+import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.stream.Host;
 import dev.zdoctor.stream.Progress;
 import dev.zdoctor.stream.Tuning;
@@ -257,9 +257,9 @@ class ConsolidateTest {
         new Consolidate(
                 new Host(Map.of(), saver, Tuning.withThreads(1), Processor.CPU, null),
                 Selection.DEFAULT,
-                ModelAssembler.PLAIN,
+                ModelAssembler.forLoaders(null),
                 DType.F32,
-                new SafetensorsFormat(),
+                OutputFormat.SAFETENSORS,
                 Long.MAX_VALUE,
                 false,
                 Part.WHOLE)

@@ -2,13 +2,12 @@ package dev.zdoctor.command.consolidate;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.engine.Operations;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.format.OutputFormat;
-import dev.zdoctor.format.OutputFormats;
 import dev.zdoctor.format.Sink;
 import dev.zdoctor.io.Storage;
 import dev.zdoctor.lora.Adapter;
@@ -28,6 +27,7 @@ import dev.zdoctor.tensor.LowRankUpdate;
 import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Stored;
 import dev.zdoctor.tensor.Tensor;
+import dev.zdoctor.write.Assembled;
 import dev.zdoctor.write.ModelAssembler;
 import dev.zdoctor.write.OutputModel;
 import java.io.IOException;
@@ -149,11 +149,11 @@ class LoraTest {
   void blocksThatCutRowsMergeAlikeOnTheEngineAndItsTwin(String name, int blockBytes) {
     Path sample = cases.resolve(name);
     Checkpoint checkpoint = Checkpoint.at(sample.resolve("ckpt"), Selection.DEFAULT);
-    OutputModel product =
+    Assembled assembled =
         new ModelAssembler(false, false, sample.resolve("base"), true, null)
-            .of(Subject.of(checkpoint), checkpoint.main(), DType.F32, Report.on(folder))
-            .orElseThrow();
-    OutputFormat format = OutputFormats.DEFAULT;
+            .assemble(Judge.of(checkpoint), checkpoint.main(), DType.F32, Report.on(folder));
+    OutputModel product = ((Assembled.Ready) assembled).model();
+    OutputFormat format = OutputFormat.SAFETENSORS;
     for (Operations operations : EveryEngine.all()) {
       Path file = folder.resolve(operations.getClass().getSimpleName() + ".safetensors");
       try (Streamer streamer =

@@ -7,7 +7,7 @@ import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.engine.Processor;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
-import dev.zdoctor.format.SafetensorsFormat;
+import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.Sink;
 import dev.zdoctor.stream.Host;
 import dev.zdoctor.stream.Progress;
@@ -103,9 +103,9 @@ class ReassemblyPropertyTest {
           new Consolidate(
                   new Host(Map.of(), Progress.NONE, tuning, Processor.CPU, null),
                   Selection.DEFAULT,
-                  ModelAssembler.PLAIN,
+                  ModelAssembler.forLoaders(null),
                   DType.F32,
-                  new SafetensorsFormat(),
+                  OutputFormat.SAFETENSORS,
                   shardBytes,
                   false,
                   Part.WHOLE)

@@ -2,7 +2,7 @@ package dev.zdoctor.command.repair;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.zdoctor.io.Json;
+import dev.zdoctor.io.JsonStyle;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Zdoctor;
@@ -215,7 +215,7 @@ class RepairTest {
     byte[] original = Files.readAllBytes(export);
     Files.write(
         staged.resolve(".swap.json"),
-        Json.write(
+        JsonStyle.INDENTED.write(
             Map.of(
                 "names",
                 List.of("config.json", "model.safetensors"),
@@ -243,7 +243,7 @@ class RepairTest {
     Path staged = Files.createDirectories(checkpoint.resolve(".zdoctor-partial-1"));
     Files.write(
         staged.resolve(".swap.json"),
-        Json.write(
+        JsonStyle.INDENTED.write(
             Map.of(
                 "names",
                 List.of(),

@@ -1,0 +1,47 @@
+package dev.zdoctor.check;
+
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Run;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.Disk;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Finds another checkpoint to fall back on. Each run is searched once. */
+public final class SoundNeighbours {
+  private final Neighbours runs = new Neighbours();
+  private final Map<Path, List<Path>> newestSound = new HashMap<>();
+
+  /**
+   * The sound checkpoint or earlier output that is closest: its own output, then the run's newest.
+   */
+  public Optional<Path> nearest(Checkpoint checkpoint) {
+    Path folder = checkpoint.folder();
+    Path output = checkpoint.standardOutput();
+    if (Files.isDirectory(output) && isSound(output)) {
+      return Optional.of(output);
+    }
+    // Two, since one may be the checkpoint itself.
+    return newestSound
+        .computeIfAbsent(
+            Run.isCheckpoint(folder) ? Disk.parent(folder) : folder,
+            run -> runs.newestFirst(run).filter(SoundNeighbours::isSound).limit(2).toList())
+        .stream()
+        .filter(other -> !Disk.same(other, folder))
+        .findFirst();
+  }
+
+  private static boolean isSound(Path folder) {
+    try {
+      Judge judge = Judge.of(Checkpoint.at(folder, Selection.DEFAULT));
+      return judge.checkpoint().sources().stream().anyMatch(judge::isSound);
+    } catch (Fault unreadable) {
+      return false;
+    }
+  }
+}

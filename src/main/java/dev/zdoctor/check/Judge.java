@@ -14,7 +14,10 @@ import org.jspecify.annotations.Nullable;
 /** Gives the result for each source of a subject, whatever lies beside it. Each is judged once. */
 public final class Judge {
   private final Subject subject;
-  private final Map<Path, SourceResult> results = new HashMap<>();
+  private final Map<Key, SourceResult> results = new HashMap<>();
+
+  /** A config may name any path as the export, even that of the shards. */
+  private record Key(Source.Kind kind, Path location) {}
 
   public Judge(Subject subject) {
     this.subject = subject;
@@ -40,7 +43,7 @@ public final class Judge {
 
   public SourceResult result(Source source) {
     return results.computeIfAbsent(
-        source.location(),
+        new Key(source.kind(), source.location()),
         unused ->
             switch (source.kind()) {
               case SHARDS -> ShardCheck.judge(subject, source);

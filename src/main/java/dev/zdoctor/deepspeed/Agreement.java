@@ -184,7 +184,7 @@ final class Agreement {
                 + ".",
             "Restore the files of one save, or use an earlier checkpoint. If training is saving"
                 + " now, wait and run again.")
-        .because(new Cause.Stated(evidence))
+        .because(Cause.Known.OTHER_SAVE)
         .inFiles(files);
   }
 

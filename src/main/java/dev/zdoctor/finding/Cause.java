@@ -19,6 +19,7 @@ public sealed interface Cause {
     RENAMED,
     COPY_OF_ANOTHER,
     CLAIMED_TWICE,
+    OTHER_SAVE,
     /** zdoctor reads it, and transformers and PEFT do not. */
     UNLOADABLE
   }

@@ -10,6 +10,7 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
+import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
@@ -119,10 +120,11 @@ public final class Json {
     throw LfsPointer.in(file, code)
         .orElse(
             Fault.about(
-                code,
-                file,
-                problem,
-                "Correct the file, or copy it again from where it was saved."));
+                    code,
+                    file,
+                    problem,
+                    "Correct the file, or copy it again from where it was saved.")
+                .because(Cause.Known.MALFORMED));
   }
 
   private static Map<?, ?> object(JsonParser parser) throws IOException {

@@ -96,7 +96,7 @@ final class Machine {
   Fault malformed(String problem) {
     return Fault.corrupt(
             file, "has a malformed pickle: at byte " + bytes.position() + ", " + problem)
-        .because(new Cause.Stated(problem));
+        .because(Cause.Known.MALFORMED);
   }
 
   private void require(int count) {

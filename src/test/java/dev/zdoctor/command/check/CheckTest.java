@@ -216,4 +216,22 @@ class CheckTest {
     assertThat(Safetensors.read(checkpoint.resolve("consolidated")))
         .isEqualTo(Safetensors.read(Samples.expected("z3-llama")));
   }
+
+  @Test
+  void anExportThatNamesTheShardsIsJudgedByItself(@TempDir Path home) throws IOException {
+    Path copy = Samples.copy("z3-llama-gathered", home.resolve("ckpt"));
+    Samples.replace(
+        copy.resolve("config.json"),
+        "\"model_type\"",
+        "\"transformers_weights\": \"global_step2\", \"model_type\"");
+    Zdoctor.json("check", copy).ends(1, "shadowed-weights", "corrupt-file");
+  }
+
+  @Test
+  void filesThatAreCutAtDifferentLinesMakeOneFinding(@TempDir Path home) throws IOException {
+    Path copy = Samples.copy("z3-llama-gathered", home.resolve("ckpt"));
+    Files.writeString(copy.resolve("generation_config.json"), "{");
+    Files.writeString(copy.resolve("special_tokens_map.json"), "\n\n{");
+    Zdoctor.json("check", copy, "--for", "inference").ends(1, "bad-config");
+  }
 }

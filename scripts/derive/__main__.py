@@ -1,0 +1,165 @@
+"""Writes one table for each model type of the installed transformers. See docs/adding-a-family.md."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import importlib
+import json
+import multiprocessing
+import random
+import re
+import signal
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import CONFIG_MAPPING, PreTrainedModel
+from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
+
+from . import formula as f
+from . import probes, saving
+from .corrections import LEFT_OUT
+from .evaluation import evaluate
+from .interpreter import Interpreter
+from .rows import Description
+from .table import Class, Table
+
+TABLES = Path(__file__).parents[2] / "src/main/resources/dev/zdoctor/architecture/derived"
+SECONDS_FOR_A_CLASS = 30
+
+
+class TooSlow(BaseException):
+    pass
+
+
+def model_classes(config_class: Any) -> list[Any]:
+    """The likeliest to be trained comes first, and the bare model last."""
+    module = importlib.import_module(config_class.__module__.replace(".configuration_", ".modeling_"))
+    found = [getattr(module, name) for name in module.__all__ if not re.search("pretrainedmodel", name, re.I)]
+    found = [
+        cls
+        for cls in found
+        if isinstance(cls, type) and issubclass(cls, PreTrainedModel) and getattr(cls, "config_class") is config_class
+    ]
+    return sorted(
+        found,
+        key=lambda cls: (
+            not re.search("CausalLM|LMHead|ConditionalGeneration", cls.__name__),
+            cls.__name__.endswith("Model"),
+            cls.__name__,
+        ),
+    )
+
+
+def describe(table: Table, cls: Any, usual: Any) -> tuple[Class, str]:
+    """With the first thing about the class that is not modelled, if any."""
+    run = Interpreter()
+    description = Description(run, run.construct(cls, [run.open_config(cls.config_class, usual)], {}))
+    other_names = saving.mark(description) if description.models else []
+    terms = [
+        term
+        for row in description.rows
+        for term in (row.shape, *(getattr(step, "count", getattr(step, "condition", None)) for step in row.path))
+    ]
+    gaps = [part.args[0] for term in terms for part in f.parts(f.substitute(term, {})) if part.op == "unknown"]
+    return table.describe(cls.__name__, cls.base_model_prefix, description, other_names), "".join(gaps[:1])
+
+
+def built(cls: Any, start: dict[str, Any], count: int) -> list[probes.Case]:
+    cases = []
+    for seed in range(count):
+        rng = random.Random(f"{cls.__name__}/{seed}")
+        for config in probes.configs(start, rng, sparse=seed % 3 == 2, boldest=seed in (1, 2)):
+            try:
+                cases.append(probes.record(cls, config))
+                break
+            except Exception:  # A constructor may refuse a config in any way.
+                continue
+    return cases
+
+
+def objection(text: str, cls: Any, cases: list[probes.Case], gap: str) -> str:
+    """A class ships if the table is right in some case and wrong in none."""
+    reasons = []
+    for case in cases:
+        try:
+            model = evaluate(text, cls.__name__, case["config"])
+        except (ArithmeticError, LookupError, NameError, TypeError, ValueError, AttributeError) as error:
+            reasons.append(f"not modelled: {gap if gap and 'unknown' in str(error) else repr(error)}")
+            continue
+        if wrong := probes.difference(model, case):
+            return f"differs: {wrong}"
+    return "" if len(reasons) < len(cases) else next(iter(reasons), "not built: no config was accepted")
+
+
+def derive(model_type: str, count: int) -> tuple[str, str, dict[str, str]]:
+    """Returns the type, its table, and why each class that it lacks was left out."""
+    if model_type in LEFT_OUT:
+        return model_type, "", {"": f"left out: {LEFT_OUT[model_type]}"}
+    try:
+        config_class = CONFIG_MAPPING[model_type]
+        classes = model_classes(config_class)
+    except (ImportError, AttributeError) as error:
+        return model_type, "", {"": f"not built: {type(error).__name__}"}
+    try:
+        usual = probes.usual(config_class)
+    except Exception as error:
+        return model_type, "", {"": f"not built: {type(error).__name__}"}
+    described: list[Class] = []
+    table, left_out = Table(), {}
+    heading = f"The tensors of {model_type}, derived from transformers by scripts/derive."
+    for cls in classes:
+        signal.setitimer(signal.ITIMER_PROF, SECONDS_FOR_A_CLASS)
+        try:
+            one, gap = describe(table, cls, usual)
+            # Further classes add only a head to what the first has shown.
+            cases = built(cls, json.loads(usual.to_json_string()), min(3, count) if described else count)
+            reason = objection(table.write(heading, [one]), cls, cases, gap) if one.parts else "not built: no tensors"
+        except (Exception, TooSlow) as error:
+            reason = f"not modelled: {error!r}"
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        if reason:
+            left_out[cls.__name__] = reason[:160]
+        else:
+            described.append(one)
+    return model_type, table.write(heading, described) if described else "", left_out
+
+
+def prepare() -> None:
+    def expire(*_: Any) -> None:
+        raise TooSlow
+
+    signal.signal(signal.SIGPROF, expire)
+    warnings.simplefilter("ignore")
+    sys.setrecursionlimit(5000)
+    # Tensors on the meta device have no values to initialize.
+    PreTrainedModel.initialize_weights = lambda self: None
+    for name in [name for name in vars(torch.nn.init) if re.fullmatch(r"[a-z]\w*_", name)]:
+        setattr(torch.nn.init, name, lambda tensor, *_, **__: tensor)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m scripts.derive", description=__doc__)
+    parser.add_argument("types", nargs="*", help="all by default")
+    parser.add_argument("--probes", type=int, default=6, help="real models to build for each type's first class")
+    parser.add_argument("--out", type=Path, default=TABLES)
+    options = parser.parse_args()
+    prepare()
+    options.out.mkdir(parents=True, exist_ok=True)
+    with multiprocessing.get_context("fork").Pool() as pool:
+        types = options.types or sorted(CONFIG_MAPPING_NAMES)
+        for model_type, text, left_out in pool.imap(functools.partial(derive, count=options.probes), types):
+            file = options.out / f"{model_type}.txt"
+            file.unlink(missing_ok=True)
+            if text:
+                file.write_text(text)
+            for name, reason in left_out.items():
+                print(model_type, name, reason, flush=True)
+    (options.out / "RELEASE").write_text(f"transformers {transformers.__version__}\n")
+
+
+main()

@@ -1,0 +1,159 @@
+"""Turns a constructed model into one row for each tensor."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import nn
+from transformers import PreTrainedModel
+
+from . import formula as f
+from .formula import Formula
+from .interpreter import Interpreter
+from .values import Choice, Instance, Loop, Opaque, Path, Tensor, term
+
+FIRST_STAND_IN = 90001
+STAND_IN = re.compile(r"9\d{4}")
+TOKENS = re.compile(r"(^|\.)(embed_tokens|word_embeddings|wte|shared|tok_embeddings)\.weight$")
+
+
+@dataclass(eq=False)
+class Row:
+    """Open numbers in a name have five-digit stand-ins, so that transformers' patterns apply to it."""
+
+    path: Path
+    name: str
+    shape: Any
+    marks: dict[str, Any] = field(default_factory=dict)
+
+
+class Description:
+    def __init__(self, interpreter: Interpreter, model: Any) -> None:
+        self.run = interpreter
+        self.rows: list[Row] = []
+        self.numbers: dict[str, Formula] = {}
+        self.models: list[tuple[str, Instance, Path]] = []
+        self.lists: dict[str, list[str]] = {"ignore": [], "pin16": [], "pin": []}
+        self._tensors: dict[Row, Tensor] = {}
+        self._visit("", model, ())
+        for prefix, instance, path in self.models:
+            with self.run.inside(*path):
+                self._read_declarations(prefix, instance)
+        self._tie_shared()
+        for row in self.rows:
+            vocabulary = f.is_op(row.shape, "list") and row.shape.args and f.is_op(row.shape.args[0], "field")
+            if (
+                TOKENS.search(row.name)
+                and vocabulary
+                and row.shape.args[0].args[0] in ("vocab_size", "text_config.vocab_size")
+                and not row.path
+            ):
+                row.marks["tokens"] = True
+                break
+
+    def _spell(self, name: Any) -> str:
+        if f.is_op(name, "+") and self._is_text(name):
+            return "".join(map(self._spell, name.args))
+        if f.is_op(name, "call") and name.args[0] == "str":
+            return self._spell(name.args[1])
+        if not isinstance(name, Formula):
+            return str(name)
+        known = next(
+            (text for text, value in self.numbers.items() if value is name), str(FIRST_STAND_IN + len(self.numbers))
+        )
+        self.numbers[known] = name
+        return known
+
+    def _is_text(self, name: Any) -> bool:
+        return (
+            any(map(self._is_text, name.args))
+            if f.is_op(name, "+")
+            else isinstance(name, str) or (f.is_op(name, "call") and name.args[0] == "str")
+        )
+
+    def _visit(self, name: str, value: Any, above: tuple[Instance, ...]) -> None:
+        value = self.run.narrow(value)
+        if isinstance(value, Choice):
+            self.run.fork(
+                value.condition, lambda: self._visit(name, value.yes, above), lambda: self._visit(name, value.no, above)
+            )
+        elif isinstance(value, Opaque):
+            self.rows.append(Row(self.run.path, name or "any", f.unknown(value.reason)))
+        elif isinstance(value, Tensor) and value.kind:
+            self.rows.append(Row(self.run.path, name, value.shape, {"buffer": True} if value.kind == "buffer" else {}))
+            self._tensors[self.rows[-1]] = value
+        elif isinstance(value, Instance) and issubclass(value.cls, nn.Module) and value not in above:
+            prefix, above = name and name + ".", (*above, value)
+            if issubclass(value.cls, PreTrainedModel):
+                self.models.append((prefix, value, self.run.path))
+            for key, child in value.attributes.items():
+                self._visit(prefix + key, child, above)
+            self.run.each(
+                value.numbered, lambda position, child: self._visit_item(prefix + self._spell(position), child, above)
+            )
+            self.run.each(
+                value.named, lambda _, pair: self._visit_item(prefix + self._spell(term(pair[0])), pair[1], above)
+            )
+
+    def _visit_item(self, name: str, value: Any, above: tuple[Instance, ...]) -> None:
+        self._visit(name, Opaque(value.args[0]) if f.is_op(value, "unknown") else value, above)
+
+    def _read_declarations(self, prefix: str, model: Instance) -> None:
+        def declared(name: str) -> list[str]:
+            found: list[str] = []
+            self.run.across(
+                self.run.attribute(model, name), lambda some: found.extend(self.run.items(some or ()).nodes)
+            )
+            return sorted(text for text in found if isinstance(text, str))
+
+        self.lists["ignore"] += declared("_keys_to_ignore_on_load_unexpected")
+        self.lists["pin16"] += declared("_keep_in_fp32_modules")
+        self.lists["pin"] += declared("_keep_in_fp32_modules_strict")
+        unsaved = {prefix + name for name in declared("_keys_to_ignore_on_save")}
+        dispensable = declared("_keys_to_ignore_on_load_missing")
+        for row in self.rows:
+            # A matrix that is absent gets random values, though transformers may not say so.
+            harmless = "buffer" in row.marks and any(re.search(pattern, row.name) for pattern in dispensable)
+            if row.name in unsaved or harmless or row.name.endswith(".num_batches_tracked"):
+                row.marks["optional"] = True
+        tied = self.run.truth(
+            self.run.call(getattr, [self.run.attribute(model, "config"), "tie_word_embeddings", False], {})
+        )
+        self.run.across(self.run.attribute(model, "_tied_weights_keys"), lambda pairs: self._tie(prefix, pairs, tied))
+
+    def _tie(self, prefix: str, pairs: Any, tied: Any) -> None:
+        if tied is False or pairs is None:
+            return
+        if not isinstance(pairs, dict) or self.run.is_changed(pairs):
+            return self._leave_open(tied, "ties that are computed")
+        for target, source in pairs.items():
+            targets = self._matching(prefix, target)
+            # The source may be one module of a list that is otherwise open, such as the first.
+            sources = self._matching(prefix, source) or self._matching(prefix, source, "0")
+            if not targets and self._matching(prefix, target.rpartition(".")[0] + r"\.[^.]+$"):
+                self._leave_open(tied, "a tie that adds a tensor")
+            for alias, original in zip(targets, itertools.cycle(sources)):
+                for row in [row for row in self.rows if row.name == alias]:
+                    if row.marks.setdefault("tied", original) != original:
+                        self._leave_open(tied, "a tie whose source depends on the config")
+                    row.marks["when"] = f.either(row.marks.get("when", False), self.run.assigned((), tied, False))
+
+    def _leave_open(self, condition: Any, reason: str) -> None:
+        self.run.fork(condition, lambda: self.rows.append(Row(self.run.path, "any", f.unknown(reason))), lambda: None)
+
+    def _matching(self, prefix: str, pattern: str, number: str = r"\g<0>") -> list[str]:
+        names = {STAND_IN.sub(number, row.name) for row in self.rows if row.name.startswith(prefix)}
+        return sorted(name for name in names if re.match(pattern, name[len(prefix) :]))
+
+    def _tie_shared(self) -> None:
+        """One tensor under several names, whatever the config says."""
+        first: dict[Tensor, Row] = {}
+        for row, tensor in sorted(self._tensors.items(), key=lambda entry: "tied" in entry[0].marks):
+            original = first.setdefault(tensor, row)
+            spare = [step.counter for step in original.path if isinstance(step, Loop) and step not in tensor.birth]
+            name = STAND_IN.sub(lambda n: "0" if self.numbers.get(n[0]) in spare else n[0], original.name)
+            if name != row.name:
+                row.marks.update(tied=name, when=True)

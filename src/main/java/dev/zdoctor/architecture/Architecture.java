@@ -2,10 +2,13 @@ package dev.zdoctor.architecture;
 
 import dev.zdoctor.architecture.blueprint.Blueprint;
 import dev.zdoctor.architecture.blueprint.Family;
+import dev.zdoctor.architecture.blueprint.ModelClasses;
 import dev.zdoctor.architecture.blueprint.Reading;
 import dev.zdoctor.architecture.blueprint.Undescribed;
+import dev.zdoctor.architecture.derived.DerivedFamily;
 import dev.zdoctor.architecture.family.ModelType;
 import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Words;
 import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,12 +23,12 @@ public final class Architecture {
   private static final int MOVED_PREFIX_COST = 3;
 
   private final ModelConfig config;
-  private final Family family;
+  private final ModelClasses family;
   private final boolean whole;
   private final List<String> candidates;
   private final boolean knownClass;
 
-  private Architecture(ModelConfig config, Family family, boolean whole) {
+  private Architecture(ModelConfig config, ModelClasses family, boolean whole) {
     this.config = config;
     this.family = family;
     this.whole = whole;
@@ -41,7 +44,45 @@ public final class Architecture {
     Optional<String> languageModel = OriginalLlava.languageModel(config);
     Optional<Family> family =
         ModelType.familyOf(languageModel.orElse(config.modelType().orElse("")));
-    return family.map(found -> new Architecture(config, found, languageModel.isEmpty()));
+    return family
+        .map(found -> new Architecture(config, found, languageModel.isEmpty()))
+        .or(() -> derived(config).filter(known -> known.obstacle().isEmpty()));
+  }
+
+  /** Why {@link #of} is empty, as a clause. */
+  public static String whyUnknown(ModelConfig config) {
+    return derived(config)
+        .flatMap(Architecture::obstacle)
+        .or(() -> config.modelType().map(type -> "zdoctor does not know the model type " + type))
+        .orElse("the config has no model_type");
+  }
+
+  private static Optional<Architecture> derived(ModelConfig config) {
+    return config
+        .modelType()
+        .flatMap(DerivedFamily::of)
+        .map(found -> new Architecture(config, found, true));
+  }
+
+  /** A table speaks only of transformers' own classes, and only where its formulas hold. */
+  private Optional<String> obstacle() {
+    try {
+      if (!isStock()) {
+        return Optional.of(whyNotStock());
+      }
+      blueprint();
+    } catch (Undescribed part) {
+      return Optional.of(String.valueOf(part.getMessage()));
+    } catch (Fault reportedByTheShapeCheck) {
+      return Optional.empty();
+    }
+    return Optional.empty();
+  }
+
+  public String whyNotStock() {
+    return config.hasRemoteCode()
+        ? "it brings its own code (auto_map)"
+        : "zdoctor does not know its class, " + Words.examples(config.classes());
   }
 
   /** Whether the class is transformers' own, so that the family is the whole truth about it. */

@@ -11,13 +11,16 @@ import java.util.List;
  * @param naming the one that most of them follow
  * @param missing the absent tensors, under that naming
  * @param surplus the tensors that fill no slot, less the harmless ones
+ * @param hasOlderNames whether some have names that loaders accept and save_pretrained no longer
+ *     writes
  */
 public record Match(
     Blueprint blueprint,
     Naming naming,
     List<Filled> filled,
     List<String> missing,
-    List<Tensor> surplus) {
+    List<Tensor> surplus,
+    boolean hasOlderNames) {
 
   /** A tensor, the slot that it fills, and the naming under which it does. */
   public record Filled(Tensor tensor, Slot slot, Naming naming) {

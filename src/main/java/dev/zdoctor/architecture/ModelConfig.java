@@ -155,6 +155,12 @@ public final class ModelConfig {
     return tied instanceof Boolean on && !on;
   }
 
+  boolean saysUntiedInText() {
+    return values.get("text_config") instanceof Map<?, ?> text
+        && text.get("tie_word_embeddings") instanceof Boolean on
+        && !on;
+  }
+
   public boolean saysUntiedAtTop() {
     return values.get("tie_word_embeddings") instanceof Boolean on && !on;
   }

@@ -21,23 +21,26 @@ public record Naming(boolean saved, boolean former, Prefix prefix) {
   /** The namings that can differ for a blueprint, the plainest first. */
   static List<Naming> all(Blueprint blueprint, Prefix prefix) {
     List<Naming> namings = new ArrayList<>();
-    for (boolean saved : choices(blueprint.savedNames())) {
-      for (boolean former : choices(blueprint.formerNames())) {
+    for (boolean saved : choices(blueprint.isRenamedOnSaving())) {
+      for (boolean former : choices(!blueprint.formerNames().isEmpty())) {
         namings.add(new Naming(saved, former, prefix));
       }
     }
     return namings;
   }
 
-  /** What {@code save_pretrained} makes of it. A doubled prefix goes, as only 5 would load it. */
+  /**
+   * What {@code save_pretrained} makes of it. A doubled prefix goes, as only 5 would load it, and
+   * an absent one is put back, as converters need it.
+   */
   public Naming onDisk(Blueprint blueprint, boolean withFormer) {
-    boolean doubled = prefix == Prefix.ADDED && blueprint.hasBase();
-    return new Naming(true, withFormer, doubled ? Prefix.KEPT : prefix);
+
+    return new Naming(true, withFormer, blueprint.hasBase() ? Prefix.KEPT : prefix);
   }
 
   public String spell(Blueprint blueprint, String canonical) {
-    String name = former ? apply(blueprint.formerNames(), canonical) : canonical;
-    name = saved ? apply(blueprint.savedNames(), name) : name;
+    String name = former ? Rename.applyAll(blueprint.formerNames(), canonical) : canonical;
+    name = saved ? blueprint.savedName(name) : name;
     String base = blueprint.basePrefix();
     if (prefix == Prefix.REMOVED && name.startsWith(base)) {
       return name.substring(base.length());
@@ -45,15 +48,7 @@ public record Naming(boolean saved, boolean former, Prefix prefix) {
     return prefix == Prefix.ADDED ? base + name : name;
   }
 
-  private static String apply(List<Rename> renames, String original) {
-    String name = original;
-    for (Rename rename : renames) {
-      name = rename.apply(name);
-    }
-    return name;
-  }
-
-  private static List<Boolean> choices(List<Rename> renames) {
-    return renames.isEmpty() ? List.of(false) : List.of(false, true);
+  private static List<Boolean> choices(boolean matters) {
+    return matters ? List.of(false, true) : List.of(false);
   }
 }

@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Pairs tensors with a blueprint's slots, under whichever naming they follow. */
 final class Pairing {
@@ -21,7 +22,7 @@ final class Pairing {
   private Pairing(Blueprint blueprint, List<Tensor> tensors) {
     this.blueprint = blueprint;
     for (Tensor tensor : tensors) {
-      if (unclaimed.putIfAbsent(modern(tensor.name()), tensor) != null) {
+      if (unclaimed.putIfAbsent(uniform(tensor.name()), tensor) != null) {
         surplus.add(tensor);
       }
     }
@@ -38,6 +39,8 @@ final class Pairing {
     for (Naming other : Naming.all(blueprint, naming.prefix())) {
       open = claim(open, other);
     }
+    int byName = filled.size();
+    open = claimAsLoaded(open, naming);
     List<String> missing = new ArrayList<>();
     for (Slot slot : open) {
       if (!slot.optional() && !blueprint.isAlias(slot) && !supplied.contains(slot.name())) {
@@ -49,14 +52,14 @@ final class Pairing {
         surplus.add(tensor);
       }
     }
-    return new Match(blueprint, naming, filled, missing, surplus);
+    return new Match(blueprint, naming, filled, missing, surplus, filled.size() > byName);
   }
 
   /** Returns the slots that stay open. */
   private List<Slot> claim(List<Slot> slots, Naming naming) {
     List<Slot> open = new ArrayList<>();
     for (Slot slot : slots) {
-      Tensor tensor = unclaimed.remove(naming.spell(blueprint, slot.name()));
+      Tensor tensor = unclaimed.remove(uniform(naming.spell(blueprint, slot.name())));
       if (tensor == null) {
         open.add(slot);
       } else {
@@ -65,6 +68,35 @@ final class Pairing {
       }
     }
     return open;
+  }
+
+  /** Saving does not undo every rename of loading, so a published name may follow no naming. */
+  private List<Slot> claimAsLoaded(List<Slot> slots, Naming naming) {
+    Map<String, Slot> open = new LinkedHashMap<>();
+    slots.forEach(slot -> open.put(slot.name(), slot));
+    String base = blueprint.basePrefix();
+    for (Tensor tensor :
+        open.isEmpty() || !blueprint.isRenamedOnLoading()
+            ? List.<Tensor>of()
+            : List.copyOf(unclaimed.values())) {
+      String loaded = blueprint.loadedName(tensor.name());
+      Stream.of(
+              loaded,
+              base + loaded,
+              loaded.startsWith(base) ? loaded.substring(base.length()) : loaded)
+          .filter(
+              name ->
+                  (name.equals(loaded) || !loaded.equals(tensor.name())) && open.containsKey(name))
+          .findFirst()
+          .map(open::remove)
+          .ifPresent(
+              slot -> {
+                unclaimed.remove(uniform(tensor.name()));
+                filled.add(new Match.Filled(tensor, slot, naming));
+                supplied.add(blueprint.sourceOf(slot.name()));
+              });
+    }
+    return List.copyOf(open.values());
   }
 
   private Naming likeliestNaming() {
@@ -100,7 +132,10 @@ final class Pairing {
     List<Slot> slots = new ArrayList<>();
     for (Slot slot : blueprint.slots()) {
       List<Slot> pieces = slot.fused() && !fused.contains(slot.name()) ? slot.split() : List.of();
-      boolean split = !pieces.isEmpty() && (fused.isEmpty() || hasAny(pieces, namings));
+      boolean split =
+          !pieces.isEmpty()
+              && ((fused.isEmpty() && slot.pieces() instanceof Slot.Experts)
+                  || hasAny(pieces, namings));
       slots.addAll(split ? pieces : List.of(slot));
     }
     return slots;
@@ -111,12 +146,14 @@ final class Pairing {
   }
 
   private boolean has(Slot slot, Naming naming) {
-    return unclaimed.containsKey(naming.spell(blueprint, slot.name()));
+    return unclaimed.containsKey(uniform(naming.spell(blueprint, slot.name())));
   }
 
-  /** Checkpoints converted from TensorFlow have its names for a norm's parameters. */
-  private static String modern(String name) {
+  /** One spelling for what TensorFlow's norms and torch's older weight norm named otherwise. */
+  private static String uniform(String name) {
     return name.replace("LayerNorm.gamma", "LayerNorm.weight")
-        .replace("LayerNorm.beta", "LayerNorm.bias");
+        .replace("LayerNorm.beta", "LayerNorm.bias")
+        .replace(".parametrizations.weight.original0", ".weight_g")
+        .replace(".parametrizations.weight.original1", ".weight_v");
   }
 }

@@ -3,6 +3,7 @@ package dev.zdoctor.check;
 import dev.zdoctor.architecture.LoaderNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Unwrapped;
+import dev.zdoctor.check.shape.Published;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.CompanionFiles;
@@ -77,6 +78,10 @@ public final class InferenceCheck {
         .export()
         .flatMap(export -> onlyForTransformers5(checkpoint, export, config))
         .ifPresent(report::add);
+    checkpoint
+        .export()
+        .flatMap(export -> withoutPrediction(subject, export))
+        .ifPresent(report::add);
     checkpoint.adapter().flatMap(adapter -> withoutType(checkpoint)).ifPresent(report::add);
     if (config != null && config.takesMedia() && !CompanionFiles.hasProcessor(folder)) {
       report.add(
@@ -104,7 +109,12 @@ public final class InferenceCheck {
             .collect(Collectors.toCollection(LinkedHashSet::new));
     LoaderNames.apply(tensors, config, false, List.of())
         .forEach(tensor -> kept.remove(tensor.name()));
-    kept.removeIf(name -> name.contains("LayerNorm."));
+    // transformers 4 also knows these older spellings, and adds a base prefix that every name
+    // lacks.
+    kept.removeIf(name -> name.matches(".*(LayerNorm\\..*|\\.weight_[gv])"));
+    if (LoaderNames.lacksOnlyPrefix(tensors, config)) {
+      kept.clear();
+    }
     return Optional.of(kept)
         .filter(Predicate.not(Set::isEmpty))
         .map(
@@ -129,6 +139,42 @@ public final class InferenceCheck {
                                     export.mainDtype().orElse(DType.F32).label()))
                     .inFile(export.location())
                     .aboutTensors(names));
+  }
+
+  private static Optional<Finding> withoutPrediction(Subject subject, Source export) {
+    Source reference = subject.reference();
+    ModelConfig config = subject.config();
+    if (reference == null || config == null) {
+      return Optional.empty();
+    }
+    List<String> names =
+        new Published(reference.tensors(), config)
+            .predictionLayersAbsentFrom(export.tensors()).stream().map(Tensor::name).toList();
+    return Optional.of(names)
+        .filter(Predicate.not(List::isEmpty))
+        .map(
+            absent ->
+                Finding.warning(
+                        Code.MISSING_TENSOR,
+                        export.name()
+                            + " lacks the reference's multi-token-prediction layers, which"
+                            + " transformers drops and a server needs for speculation: "
+                            + Words.examples(absent)
+                            + ".",
+                        "To carry them over:\n"
+                            + subject
+                                .checkpoint()
+                                .selection()
+                                .withoutShards()
+                                .command(
+                                    "consolidate",
+                                    export.location(),
+                                    "--base",
+                                    Disk.parent(reference.location()),
+                                    "--dtype",
+                                    export.mainDtype().orElse(DType.F32).label()))
+                    .inFile(export.location())
+                    .aboutTensors(absent));
   }
 
   private static Optional<Finding> withoutType(Checkpoint checkpoint) {

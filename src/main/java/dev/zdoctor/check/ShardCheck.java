@@ -1,6 +1,7 @@
 package dev.zdoctor.check;
 
 import dev.zdoctor.check.shape.Scope;
+import dev.zdoctor.check.shape.ShapeCheck;
 import dev.zdoctor.check.shape.ShapeResult;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
@@ -39,7 +40,11 @@ public final class ShardCheck {
     List<Finding> findings = new ArrayList<>(shards.findings());
     List<String> unsaved = new ArrayList<>();
     for (Finding finding : shapes.findings()) {
-      if (shards.frozenExcluded() && finding.code() == Code.MISSING_TENSOR) {
+      if (finding.code() == Code.MISSING_TENSOR
+          && (shards.frozenExcluded()
+              || (shards.mayLackFrozen()
+                  && finding.isError()
+                  && ShapeCheck.hasGap(shards.tensors(), finding.tensors())))) {
         unsaved.addAll(finding.tensors());
       } else {
         findings.add(finding);
@@ -60,8 +65,10 @@ public final class ShardCheck {
     String cause =
         shards.frozenExcluded()
             ? "it was saved with exclude_frozen_parameters"
-            : "they were outside the optimizer, swapped out or quantized, or DeepSpeed was older"
-                + " than 0.9.1";
+            : shards.tensors().stream().noneMatch(Tensor::isPlaceholder)
+                ? "it was probably saved with exclude_frozen_parameters"
+                : "they were outside the optimizer, swapped out or quantized, or DeepSpeed was"
+                    + " older than 0.9.1";
     String message =
         names.isEmpty()
             ? shards.name()

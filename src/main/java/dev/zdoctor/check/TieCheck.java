@@ -28,7 +28,11 @@ public final class TieCheck {
         || config == null
         || config
             .modelType()
-            .filter(type -> type.equals("t5") || type.equals("blip-2"))
+            .filter(
+                type ->
+                    type.endsWith("t5")
+                        || type.equals("switch_transformers")
+                        || type.equals("blip-2"))
             .isPresent()) {
       // transformers 5 writes tie_word_embeddings as true for every T5.
       return Optional.empty();

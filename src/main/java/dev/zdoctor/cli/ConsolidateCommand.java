@@ -73,6 +73,13 @@ final class ConsolidateCommand implements Callable<Integer> {
   @Nullable Path base;
 
   @Option(
+      names = "--reference",
+      paramLabel = "DIR",
+      description =
+          "A model whose names and shapes the output should have. No weights are taken from it.")
+  @Nullable Path reference;
+
+  @Option(
       names = "--merge-lora",
       description = "Write a full model with the adapter merged in, not an adapter folder.")
   boolean mergeLora;
@@ -128,6 +135,7 @@ final class ConsolidateCommand implements Callable<Integer> {
             host.host(console, output),
             selection.selection(),
             new ModelAssembler(keepNames, excludeFrozen, base, mergeLora, adapter),
+            reference,
             dtype,
             format(),
             maxShardSize.bytes(),

@@ -145,7 +145,8 @@ record AdapterAssembler(
     }
     draft.accept(
         ShardCheck.judgeModel(subject.withConfig(config), source.completedBy(tensors), false));
-    draft.addModel(draft.named(tensors, config, keepNames), config);
+    draft.addModel(
+        draft.withPredictionLayers(draft.named(tensors, config, keepNames), base, config), config);
     return true;
   }
 

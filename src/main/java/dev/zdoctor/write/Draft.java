@@ -6,6 +6,7 @@ import dev.zdoctor.check.CompanionCheck;
 import dev.zdoctor.check.SourceResult;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.check.data.LiveCopyCheck;
+import dev.zdoctor.check.shape.Published;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.CompanionFiles;
 import dev.zdoctor.checkpoint.Exports;
@@ -29,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An output model while it is being put together, and what has been found on the way. */
@@ -81,7 +83,51 @@ final class Draft {
   }
 
   List<Tensor> named(List<Tensor> tensors, @Nullable ModelConfig config, boolean keepNames) {
-    return LoaderNames.apply(tensors, config, keepNames, namesake);
+    List<Tensor> named = LoaderNames.apply(tensors, config, keepNames, namesake);
+    if (keepNames
+        || config == null
+        || namesake.isEmpty()
+        || config.isQuantized()
+        || LoaderNames.knows(tensors, config)) {
+      return named;
+    }
+    Published.Paired paired = new Published(namesake, config).pair(named);
+    if (!paired.unpaired().isEmpty()) {
+      note(
+          "The published model has no counterpart of "
+              + Words.count(paired.unpaired().size(), "tensor")
+              + ", so the output keeps the checkpoint's names: "
+              + Words.examples(paired.unpaired())
+              + ".");
+    }
+    return paired.tensors();
+  }
+
+  /** The tensors, with the base's prediction layers if they have none. */
+  List<Tensor> withPredictionLayers(
+      List<Tensor> tensors, @Nullable Source base, @Nullable ModelConfig config) {
+    List<Tensor> layers =
+        base == null || config == null
+            ? List.of()
+            : new Published(base.tensors(), config).predictionLayersAbsentFrom(tensors);
+    // Scales show a quantized base, whose values a change of dtype would spoil.
+    if (base == null
+        || layers.isEmpty()
+        || layers.stream().anyMatch(tensor -> tensor.name().contains("_scale"))) {
+      return tensors;
+    }
+    if (!inputs.contains(base)) {
+      inputs.add(base);
+    }
+    note(
+        "The multi-token-prediction layers came from "
+            + base.location()
+            + ", since transformers drops them on loading. They were not trained with the rest: "
+            + Words.examples(layers.stream().map(Tensor::name).toList())
+            + ".");
+    return Stream.concat(
+            tensors.stream(), layers.stream().map(tensor -> tensor.inRole(Tensor.Role.FROZEN)))
+        .toList();
   }
 
   /** Nothing is written unless both tensors of each pair have the same values. */

@@ -22,6 +22,7 @@ import dev.zdoctor.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -107,9 +108,9 @@ public record ModelAssembler(
     Draft draft = new Draft(judge.subject(), source, dtype, report);
     boolean peft = AdapterFiles.holdsAdapter(judge.checkpoint(), source);
     requireEffect(source, peft);
-    if (baseModel != null) {
-      draft.nameAs(baseModel);
-    }
+    Optional.ofNullable(judge.subject().reference())
+        .or(() -> Optional.ofNullable(baseModel))
+        .ifPresent(draft::nameAs);
     // An adapter file was chosen by its name already.
     String wanted = source.kind() == Source.Kind.SHARDS ? adapter : null;
     AdapterAssembler adapters =
@@ -171,7 +172,9 @@ public record ModelAssembler(
               + source.name()
               + " has.");
     }
-    draft.addModel(kept, held.config());
+    draft.addModel(
+        draft.withPredictionLayers(kept, excludeFrozen ? null : baseModel, held.config()),
+        held.config());
     return true;
   }
 }

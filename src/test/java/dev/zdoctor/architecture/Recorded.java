@@ -111,7 +111,7 @@ public record Recorded(JsonNode json) {
     return tensors;
   }
 
-  private static List<Recorded> load(Path file) {
+  public static List<Recorded> load(Path file) {
     try (InputStream input = new GZIPInputStream(Files.newInputStream(file))) {
       List<Recorded> cases = new ArrayList<>();
       for (String line : new String(input.readAllBytes(), UTF_8).lines().toList()) {

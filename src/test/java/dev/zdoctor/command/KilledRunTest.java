@@ -58,6 +58,7 @@ class KilledRunTest {
             HOST,
             Selection.DEFAULT,
             ModelAssembler.forLoaders(null),
+            null,
             DType.F32,
             null,
             shardBytes,

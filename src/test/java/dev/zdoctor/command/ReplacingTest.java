@@ -87,6 +87,7 @@ class ReplacingTest {
             new Host(Map.of(), watcher, Tuning.withThreads(1), Processor.CPU, null),
             Selection.DEFAULT,
             ModelAssembler.forLoaders(null),
+            null,
             DType.F32,
             null,
             12_000,

@@ -4,6 +4,7 @@ import dev.zdoctor.tensor.DType;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +29,9 @@ public final class Blueprint {
   final List<Stack> stacks = new ArrayList<>();
   final List<Rename> savedNames = new ArrayList<>();
   final List<Rename> formerNames = new ArrayList<>();
+  final Map<String, String> savedExactly = new HashMap<>();
+  final List<Pattern> leftoverPatterns = new ArrayList<>();
+  final List<LoadRename> loadRenames = new ArrayList<>();
   final Set<String> leftovers = new LinkedHashSet<>();
   final Set<String> pinnedInFp16 = new HashSet<>();
   final Set<String> pinnedAlways = new HashSet<>();
@@ -64,9 +69,27 @@ public final class Blueprint {
     return Collections.unmodifiableList(stacks);
   }
 
-  /** What {@code save_pretrained} does to in-memory names, in order. */
-  public List<Rename> savedNames() {
-    return Collections.unmodifiableList(savedNames);
+  /** Whether {@code save_pretrained} changes any name. */
+  public boolean isRenamedOnSaving() {
+    return !savedNames.isEmpty() || !savedExactly.isEmpty();
+  }
+
+  /** What {@code save_pretrained} makes of a name in memory. */
+  public String savedName(String name) {
+    return Rename.applyAll(savedNames, savedExactly.getOrDefault(name, name));
+  }
+
+  /** What transformers 5 makes of a file's name, before it adds or removes the base prefix. */
+  public String loadedName(String stored) {
+    String name = stored;
+    for (LoadRename rename : loadRenames) {
+      name = rename.apply(name);
+    }
+    return name;
+  }
+
+  public boolean isRenamedOnLoading() {
+    return !loadRenames.isEmpty();
   }
 
   /** Levels that transformers 4 had, and that 5 accepts but does not write. */
@@ -91,7 +114,8 @@ public final class Blueprint {
 
   /** Whether a tensor that fills no slot is one that does no harm. */
   public boolean isLeftover(String name) {
-    return hasSegments(name, leftovers);
+    return hasSegments(name, leftovers)
+        || leftoverPatterns.stream().anyMatch(pattern -> pattern.matcher(name).find());
   }
 
   /** Whether transformers keeps the tensor in fp32 when it loads the model in this dtype. */
@@ -110,7 +134,10 @@ public final class Blueprint {
   }
 
   void add(Slot slot) {
-    count(slot.fused() ? slot.sizes().get(0).times(slot.pieces().size()) : Size.of(1));
+    count(
+        slot.pieces() instanceof Slot.Experts experts
+            ? slot.sizes().get(0).times(experts.matrices().size())
+            : Size.of(1));
     slots.put(slot.name(), slot);
   }
 

@@ -8,7 +8,7 @@ import java.util.Map;
 import java.util.Objects;
 
 /** The classes that transformers has for one {@code model_type}: a bare model, and heads on it. */
-public final class Family {
+public final class Family implements ModelClasses {
   /**
    * A class, whose part is declared at the root, after the body under {@code base} if it has one.
    */
@@ -40,7 +40,9 @@ public final class Family {
     return head(suffix, base, head);
   }
 
-  /** As {@link #head(String, Part)}, for a class that keeps the bare model in another module. */
+  /**
+   * As {@link #head(String, Declaration)}, for a class that keeps the bare model in another module.
+   */
   public Family head(String suffix, String otherBase, Declaration head) {
     members.put(stem + suffix, new Member(otherBase, true, head));
     return this;
@@ -57,16 +59,21 @@ public final class Family {
   }
 
   /** The classes, the likeliest first: the first one that was added, and the bare model last. */
+  @Override
   public List<String> classes() {
     List<String> classes = new ArrayList<>(members.keySet());
     Collections.rotate(classes, -1);
     return classes;
   }
 
-  public Settings withDefaults(Settings config) {
+  public static void requireUnpruned(Settings config) {
     if (!config.items("pruned_heads").isEmpty()) {
       throw new Undescribed("some of its attention heads were pruned");
     }
+  }
+
+  public Settings withDefaults(Settings config) {
+    requireUnpruned(config);
     return config.withDefaults(defaults);
   }
 
@@ -85,21 +92,16 @@ public final class Family {
     generator().part().declare(node, withDefaults(config));
   }
 
-  /**
-   * Draws one of {@link #classes}. Throws a {@link Fault} if no model can be built from the config,
-   * or {@link Undescribed}.
-   */
+  @Override
   public Blueprint blueprint(String className, Reading reading, Map<?, ?> config) {
     Member member = Objects.requireNonNull(members.get(className));
-    Blueprint blueprint = new Blueprint(className, reading, member.base() + ".");
-    ModuleNode root =
-        new ModuleNode(blueprint, "", false, 0).leftovers("rotary_emb.inv_freq", "position_ids");
+    ModuleNode root = ModuleNode.root(className, reading, member.base(), config);
     try {
       declare(member, root, withDefaults(new Settings(reading, config)));
     } catch (ArithmeticException | IllegalArgumentException impossible) {
       throw reading.badConfig("describes no possible model: " + impossible.getMessage());
     }
-    return blueprint;
+    return root.blueprint();
   }
 
   private Member generator() {

@@ -1,7 +1,10 @@
 package dev.zdoctor.architecture.blueprint;
 
+import dev.zdoctor.io.JsonValue;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
 
 /** A place in a model's module tree, at which a family declares tensors as PyTorch would. */
 public final class ModuleNode {
@@ -15,6 +18,56 @@ public final class ModuleNode {
     this.blueprint = blueprint;
     this.path = path;
     this.optional = optional;
+  }
+
+  /**
+   * The top of a new blueprint. {@code base} is the module that holds the bare model under a head.
+   */
+  public static ModuleNode root(String className, Reading reading, String base, Map<?, ?> config) {
+    ModuleNode root =
+        new ModuleNode(new Blueprint(className, reading, base + "."), "", false, 0)
+            .leftovers("rotary_emb.inv_freq", "position_ids");
+    root.leftovers(PredictionLayers.names(new JsonValue(config)));
+    return root;
+  }
+
+  public Blueprint blueprint() {
+    return blueprint;
+  }
+
+  /** A slot under its whole name. */
+  public void declare(Slot slot, boolean isTokens) {
+    blueprint.add(slot);
+    blueprint.tokens = isTokens ? slot : blueprint.tokens;
+  }
+
+  /** Charges work to the limit on tensors before it is done. */
+  public void charge(Size amount) {
+    if (amount.value() > 0) {
+      blueprint.count(amount);
+    }
+  }
+
+  public void loadedWith(LoadRename rename) {
+    blueprint.loadRenames.add(rename);
+  }
+
+  /** Says that a number after this prefix counts up to {@code count}. */
+  public void counted(String prefix, Size count) {
+    blueprint.stacks.add(new Blueprint.Stack(prefix, count));
+  }
+
+  /** One tensor's whole name on disk, to be given after any {@link #formerly}. */
+  public void savedExactlyAs(String name, String saved) {
+    blueprint.savedExactly.put(name, saved);
+    for (Rename level : blueprint.formerNames) {
+      String inner = name.substring(Math.min(name.length(), level.scope().length()));
+      if (name.startsWith(level.scope()) && saved.endsWith(inner)) {
+        blueprint.savedExactly.put(
+            level.apply(name),
+            saved.substring(0, saved.length() - inner.length()) + level.to() + inner);
+      }
+    }
   }
 
   public ModuleNode at(String child) {
@@ -32,12 +85,12 @@ public final class ModuleNode {
   }
 
   public ModuleNode parameter(String name, Size... sizes) {
-    blueprint.add(new Slot(path + name, List.of(sizes), false, optional, List.of()));
+    blueprint.add(new Slot(path + name, List.of(sizes), false, optional, Slot.WHOLE));
     return this;
   }
 
   public ModuleNode buffer(String name, Size... sizes) {
-    blueprint.add(new Slot(path + name, List.of(sizes), true, optional, List.of()));
+    blueprint.add(new Slot(path + name, List.of(sizes), true, optional, Slot.WHOLE));
     return this;
   }
 
@@ -89,7 +142,7 @@ public final class ModuleNode {
   /** Experts that are one tensor in memory, and one matrix for each piece and expert on disk. */
   public ModuleNode fused(String name, Size experts, Size in, Size out, String... pieces) {
     List<Size> sizes = List.of(experts, pieces.length == 1 ? out : out.times(pieces.length), in);
-    blueprint.add(new Slot(path + name, sizes, false, optional, List.of(pieces)));
+    blueprint.add(new Slot(path + name, sizes, false, optional, new Slot.Experts(List.of(pieces))));
     blueprint.stacks.add(new Blueprint.Stack(path, experts));
     return this;
   }
@@ -158,5 +211,10 @@ public final class ModuleNode {
   public ModuleNode leftovers(String... segments) {
     blueprint.leftovers.addAll(List.of(segments));
     return this;
+  }
+
+  /** A pattern that marks a surplus tensor as harmless. */
+  public void leftovers(Pattern pattern) {
+    blueprint.leftoverPatterns.add(pattern);
   }
 }

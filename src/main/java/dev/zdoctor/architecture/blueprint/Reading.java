@@ -54,7 +54,8 @@ public final class Reading {
     return legacy;
   }
 
-  boolean note(String field, boolean value) {
+  /** Records a switch that was read, and returns the value to go by. */
+  public boolean note(String field, boolean value) {
     switches.put(field, value);
     return value != field.equals(flipped);
   }

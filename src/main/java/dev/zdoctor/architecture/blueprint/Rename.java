@@ -1,5 +1,7 @@
 package dev.zdoctor.architecture.blueprint;
 
+import java.util.List;
+
 /**
  * Replaces whole segments of the names below a module.
  *
@@ -19,5 +21,13 @@ public record Rename(String scope, String from, String to, boolean anywhere) {
     return start >= scope.length() && name.startsWith(from, start)
         ? name.substring(0, start) + to + name.substring(start + from.length())
         : name;
+  }
+
+  public static String applyAll(List<Rename> renames, String original) {
+    String name = original;
+    for (Rename rename : renames) {
+      name = rename.apply(name);
+    }
+    return name;
   }
 }

@@ -1,2 +1,2 @@
-/** Declares the tensors of each model type. */
+/** Declares the tensors of the model types that are written by hand. */
 package dev.zdoctor.architecture.family;

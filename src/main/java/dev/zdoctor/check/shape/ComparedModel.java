@@ -6,7 +6,9 @@ import dev.zdoctor.architecture.Match;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.architecture.blueprint.Blueprint;
+import dev.zdoctor.architecture.blueprint.PredictionLayers;
 import dev.zdoctor.architecture.blueprint.Rename;
+import dev.zdoctor.io.JsonValue;
 import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Tensor;
@@ -19,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -40,10 +43,14 @@ public final class ComparedModel {
   private final Map<String, Tensor> tensors = new LinkedHashMap<>();
   private final Map<String, String> fileNames = new HashMap<>();
   private final Optional<Blueprint> blueprint;
+  private final Predicate<String> predicts;
 
   ComparedModel(List<Tensor> stored, @Nullable ModelConfig config) {
     CanonicalNames.of(stored, config)
         .forEach((fileName, parts) -> parts.forEach(part -> put(part, fileName)));
+    predicts =
+        PredictionLayers.names(new JsonValue(config == null ? null : config.values()))
+            .asPredicate();
     blueprint =
         Optional.ofNullable(config)
             .flatMap(Architecture::of)
@@ -80,6 +87,12 @@ public final class ComparedModel {
 
   String fileName(Tensor tensor) {
     return fileNames.getOrDefault(tensor.name(), tensor.name());
+  }
+
+  /** Whether a model that was loaded from this one would lack the tensor. */
+  boolean isDroppedOnLoading(Tensor tensor) {
+    return predicts.test(tensor.name())
+        && blueprint.filter(known -> known.hasSlot(tensor.name())).isEmpty();
   }
 
   boolean hasFamily() {

@@ -1,10 +1,12 @@
 package dev.zdoctor.check.shape;
 
 import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.blueprint.PredictionLayers;
 import dev.zdoctor.architecture.blueprint.Size;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.JsonValue;
 import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,7 +24,14 @@ final class OutlineCheck {
   // Types in transformers 5.17 whose rows or layers are not what the usual fields say.
   private static final Set<String> UNCONVENTIONAL =
       Set.of(
-          "csm", "kyutai_speech_to_text", "longcat_flash", "mllama", "mllama_text_model", "moshi");
+          "csm",
+          "kyutai_speech_to_text",
+          "longcat_flash",
+          "mllama",
+          "mllama_text_model",
+          "moshi",
+          "seamless_m4t",
+          "seamless_m4t_v2");
 
   private final List<Tensor> tensors;
   private final ModelConfig config;
@@ -53,7 +62,8 @@ final class OutlineCheck {
 
   private void checkRows(TextModel text) {
     Optional<Size> vocabulary = text.count("padded_vocab_size", "vocab_size");
-    if (vocabulary.isEmpty() || text.rows().isEmpty()) {
+    // Audio models keep one table for all of their codebooks.
+    if (vocabulary.isEmpty() || text.rows().isEmpty() || text.count("num_codebooks").isPresent()) {
       return;
     }
     checked.add("the embedding's rows");
@@ -77,7 +87,8 @@ final class OutlineCheck {
                   "Set " + field + " to " + rows + OTHER_CONFIG)
               .aboutTensors(List.of(text.embedding().name())),
           // Composite models add rows for their special tokens.
-          rows < claimed || isPlain(text));
+          isPlain(text)
+              || (rows < claimed && text.parent().matches(".*(language|text)_model\\..*")));
     }
   }
 
@@ -101,9 +112,7 @@ final class OutlineCheck {
     long claimed = count.get().value();
     String field = count.get().fields().get(0);
     // Layers that predict further tokens follow the last one, and loaders skip them.
-    long allowed =
-        claimed
-            + text.count("num_nextn_predict_layers", "num_mtp_layers").map(Size::value).orElse(0L);
+    long allowed = claimed + PredictionLayers.count(new JsonValue(config.values()));
     String says =
         "The weights have "
             + Words.count(layers.size(), "layer")

@@ -8,12 +8,14 @@ import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Coverage;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
-import dev.zdoctor.finding.Words;
 import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Holds tensors' names and shapes against a config or another model. It reads no data. */
@@ -40,6 +42,24 @@ public final class ShapeCheck {
     return EmptyTensors.guess(tensors, Scope.EXPORT);
   }
 
+  /**
+   * Whether a later layer has what an absent name stands for. A wrong count in the config cannot
+   * cause that.
+   */
+  public static boolean hasGap(List<Tensor> tensors, List<String> absent) {
+    ToLongFunction<String> layer =
+        name -> Numbered.in(name).stream().mapToLong(Numbered::index).findFirst().orElse(0);
+    Map<String, Long> last = new HashMap<>();
+    new Unwrapped(tensors)
+        .tensors()
+        .forEach(
+            tensor ->
+                last.merge(
+                    Numbered.pattern(tensor.name()), layer.applyAsLong(tensor.name()), Math::max));
+    return absent.stream()
+        .anyMatch(name -> last.getOrDefault(Numbered.pattern(name), 0L) > layer.applyAsLong(name));
+  }
+
   /** Whether loaders have no use for a name that older releases saved. */
   public static boolean isLeftover(String name) {
     return ComparedModel.LEFTOVERS.stream().anyMatch(name::endsWith);
@@ -60,21 +80,13 @@ public final class ShapeCheck {
   private static ShapeResult check(List<Tensor> tensors, ModelConfig config, Scope scope) {
     Optional<Architecture> known = Architecture.of(config);
     if (known.isEmpty()) {
-      String reason =
-          config
-              .modelType()
-              .map(type -> "zdoctor does not know the model type " + type)
-              .orElse("the config has no model_type");
-      return outline(tensors, config, scope, reason);
+      return outline(tensors, config, scope, Architecture.whyUnknown(config));
     }
     if (config.isQuantized()) {
       return outline(tensors, config, scope, "it is quantized");
     }
     Architecture architecture = known.get();
-    String custom =
-        config.hasRemoteCode()
-            ? "it brings its own code (auto_map)"
-            : "zdoctor does not know its class, " + Words.examples(config.classes());
+    String custom = architecture.whyNotStock();
     try {
       FamilyCheck check = new FamilyCheck(architecture, tensors, config, scope);
       if (!architecture.isWhole() && !config.hasRemoteCode()) {

@@ -37,12 +37,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * {@code zdoctor consolidate}: reassembles a checkpoint's weights into a folder that loads.
  *
+ * @param reference a model whose names and shapes the output should have
  * @param format null for the usual one
  */
 public record Consolidate(
     Host host,
     Selection selection,
     ModelAssembler assembler,
+    @Nullable Path reference,
     DType dtype,
     @Nullable OutputFormat format,
     long maxShardBytes,
@@ -65,7 +67,8 @@ public record Consolidate(
     Checkpoint checkpoint = Locate.weights(path, selection, report);
     Source source = assembler.sourceIn(checkpoint);
     Locate.requireShardsFor(selection, source);
-    Judge judge = new Judge(Subject.of(checkpoint, null, report));
+    Source published = reference == null ? null : Locate.model(reference, "--reference");
+    Judge judge = new Judge(Subject.of(checkpoint, published, report));
     report.show(Overview.of(checkpoint));
     Conclusion conclusion = new Conclusion(checkpoint, part, report);
 
@@ -140,7 +143,7 @@ public record Consolidate(
   private List<Path> inputFolders(Path path, Checkpoint checkpoint) {
     return Stream.concat(
             Stream.of(path, checkpoint.folder()),
-            Stream.ofNullable(assembler.base())
+            Stream.concat(Stream.ofNullable(assembler.base()), Stream.ofNullable(reference))
                 .map(base -> Files.isDirectory(base) ? base : Disk.parent(base)))
         .toList();
   }

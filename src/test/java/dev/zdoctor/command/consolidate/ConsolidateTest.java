@@ -258,6 +258,7 @@ class ConsolidateTest {
                 new Host(Map.of(), saver, Tuning.withThreads(1), Processor.CPU, null),
                 Selection.DEFAULT,
                 ModelAssembler.forLoaders(null),
+                null,
                 DType.F32,
                 OutputFormat.SAFETENSORS,
                 Long.MAX_VALUE,

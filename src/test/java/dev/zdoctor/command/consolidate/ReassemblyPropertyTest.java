@@ -104,6 +104,7 @@ class ReassemblyPropertyTest {
                   new Host(Map.of(), Progress.NONE, tuning, Processor.CPU, null),
                   Selection.DEFAULT,
                   ModelAssembler.forLoaders(null),
+                  null,
                   DType.F32,
                   OutputFormat.SAFETENSORS,
                   shardBytes,

@@ -1,0 +1,79 @@
+package dev.zdoctor.check.shape;
+
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.blueprint.PredictionLayers;
+import dev.zdoctor.io.JsonValue;
+import dev.zdoctor.tensor.Recipe;
+import dev.zdoctor.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/**
+ * What a published model, given as a base or a reference, shows about the form that loaders want.
+ */
+public record Published(List<Tensor> tensors, ModelConfig config) {
+  /** {@code unpaired} keep the checkpoint's names. */
+  public record Paired(List<Tensor> tensors, List<String> unpaired) {}
+
+  /** Its prediction layers, if the other model has none of them. */
+  public List<Tensor> predictionLayersAbsentFrom(List<Tensor> own) {
+    Predicate<String> predicts =
+        PredictionLayers.names(new JsonValue(config.values())).asPredicate();
+    return own.stream().map(Tensor::name).anyMatch(predicts)
+        ? List.of()
+        : tensors.stream()
+            .filter(tensor -> predicts.test(tensor.name()) && !tensor.isPlaceholder())
+            .toList();
+  }
+
+  /**
+   * Gives a model that no family describes this one's names and ties, where the usual conversions
+   * lead to them.
+   */
+  public Paired pair(List<Tensor> own) {
+    ComparedModel ours = new ComparedModel(own, config);
+    ComparedModel theirs = new ComparedModel(tensors, config);
+    ours.approach(theirs);
+    Map<String, List<Tensor>> parts =
+        ours.tensors().stream().collect(Collectors.groupingBy(ours::fileName));
+    boolean isBare =
+        ours.tensors().stream()
+            .filter(part -> theirs.get(part.name()) != null)
+            .allMatch(
+                part ->
+                    ours.fileName(part)
+                        .matches("(model|transformer)\\." + Pattern.quote(part.name())));
+    Set<Recipe> stored =
+        ours.tensors().stream()
+            .filter(part -> theirs.get(part.name()) != null)
+            .map(part -> part.original().recipe())
+            .collect(Collectors.toSet());
+    List<Tensor> paired = new ArrayList<>();
+    List<String> unpaired = new ArrayList<>();
+    for (Tensor tensor : own) {
+      List<Tensor> converted = parts.getOrDefault(tensor.name(), List.of(tensor));
+      if (converted.stream().allMatch(part -> has(theirs, part, converted.size() > 1))) {
+        paired.addAll(isBare ? List.of(tensor) : converted);
+      } else if (config.saysUntied()
+          || tensor.isPlaceholder()
+          || !stored.contains(tensor.original().recipe())) {
+        paired.add(tensor);
+        unpaired.add(tensor.name());
+      }
+    }
+    return new Paired(paired, unpaired);
+  }
+
+  /**
+   * A whole tensor may have been resized. A slice of another shape would be cut in the wrong place.
+   */
+  private static boolean has(ComparedModel model, Tensor part, boolean isSlice) {
+    Tensor found = model.get(part.name());
+    return found != null && (!isSlice || found.shape().equals(part.shape()));
+  }
+}

@@ -1,6 +1,7 @@
 package dev.zdoctor.write;
 
 import dev.zdoctor.architecture.CanonicalNames;
+import dev.zdoctor.architecture.LoaderNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.tensor.Joined;
 import dev.zdoctor.tensor.Recipe;
@@ -61,12 +62,17 @@ public record BaseWeights(
       byCanonical.put(
           parts.get(0).name(), tensor.isPlaceholder() ? counterpart.orElse(tensor) : tensor);
     }
-    for (Tensor tensor : addAbsent ? base : List.<Tensor>of()) {
-      List<Tensor> parts = baseParts.getOrDefault(tensor.name(), List.of(tensor));
-      if (parts.stream().map(Tensor::name).noneMatch(covered::contains)) {
-        byCanonical.put(parts.get(0).name(), tensor.inRole(Tensor.Role.FROZEN));
-        taken.add(tensor.name());
-      }
+    List<Tensor> absent = addAbsent ? unknownTo(covered, base, baseParts) : List.of();
+    // As many values under other names are the trained ones, which the base must not hide.
+    long renamed = values(unknownTo(offered.keySet(), own, ownParts));
+    for (Tensor tensor :
+        renamed > 0 && renamed == values(absent) && !LoaderNames.knows(own, config)
+            ? List.<Tensor>of()
+            : absent) {
+      byCanonical.put(
+          baseParts.getOrDefault(tensor.name(), List.of(tensor)).get(0).name(),
+          tensor.inRole(Tensor.Role.FROZEN));
+      taken.add(tensor.name());
     }
     tieAsTheFamilyDoes(byCanonical, taken, config);
     return new BaseWeights(
@@ -75,6 +81,24 @@ public record BaseWeights(
         witnesses,
         covered.stream().anyMatch(offered::containsKey)
             || own.stream().map(Tensor::name).anyMatch(taken::contains));
+  }
+
+  private static List<Tensor> unknownTo(
+      Set<String> names, List<Tensor> tensors, Map<String, List<Tensor>> parts) {
+    return tensors.stream()
+        .filter(
+            tensor ->
+                parts.getOrDefault(tensor.name(), List.of(tensor)).stream()
+                    .map(Tensor::name)
+                    .noneMatch(names::contains))
+        .toList();
+  }
+
+  private static long values(List<Tensor> tensors) {
+    return tensors.stream()
+        .filter(tensor -> !tensor.isAlias() && !tensor.isPlaceholder())
+        .mapToLong(Tensor::elements)
+        .sum();
   }
 
   /** Fused experts are the base's single ones end to end. */

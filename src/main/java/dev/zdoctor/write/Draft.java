@@ -1,5 +1,6 @@
 package dev.zdoctor.write;
 
+import dev.zdoctor.architecture.Architecture;
 import dev.zdoctor.architecture.LoaderNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.CompanionCheck;
@@ -88,7 +89,7 @@ final class Draft {
         || config == null
         || namesake.isEmpty()
         || config.isQuantized()
-        || LoaderNames.knows(tensors, config)) {
+        || Architecture.of(config).isPresent()) {
       return named;
     }
     Published.Paired paired = new Published(namesake, config).pair(named);

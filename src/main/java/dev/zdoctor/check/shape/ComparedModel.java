@@ -6,9 +6,7 @@ import dev.zdoctor.architecture.Match;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.architecture.blueprint.Blueprint;
-import dev.zdoctor.architecture.blueprint.PredictionLayers;
 import dev.zdoctor.architecture.blueprint.Rename;
-import dev.zdoctor.io.JsonValue;
 import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Tensor;
@@ -21,7 +19,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -43,14 +40,10 @@ public final class ComparedModel {
   private final Map<String, Tensor> tensors = new LinkedHashMap<>();
   private final Map<String, String> fileNames = new HashMap<>();
   private final Optional<Blueprint> blueprint;
-  private final Predicate<String> predicts;
 
   ComparedModel(List<Tensor> stored, @Nullable ModelConfig config) {
     CanonicalNames.of(stored, config)
         .forEach((fileName, parts) -> parts.forEach(part -> put(part, fileName)));
-    predicts =
-        PredictionLayers.names(new JsonValue(config == null ? null : config.values()))
-            .asPredicate();
     blueprint =
         Optional.ofNullable(config)
             .flatMap(Architecture::of)
@@ -89,12 +82,6 @@ public final class ComparedModel {
     return fileNames.getOrDefault(tensor.name(), tensor.name());
   }
 
-  /** Whether a model that was loaded from this one would lack the tensor. */
-  boolean isDroppedOnLoading(Tensor tensor) {
-    return predicts.test(tensor.name())
-        && blueprint.filter(known -> known.hasSlot(tensor.name())).isEmpty();
-  }
-
   boolean hasFamily() {
     return blueprint.isPresent();
   }
@@ -128,7 +115,8 @@ public final class ComparedModel {
     absent.removeIf(
         tensor ->
             isLeftover(tensor.name())
-                || sharedSlots.contains(sourceOf(tensor.name()))
+                || (sharedSlots.contains(sourceOf(tensor.name()))
+                    && !isStoredBesideItsTie(tensor, other))
                 || sharedData.contains(tensor.original().recipe()));
     return absent;
   }
@@ -165,6 +153,20 @@ public final class ComparedModel {
       }
     }
     return slices;
+  }
+
+  /**
+   * A config may tie weights that were trained apart, and then one name cannot stand for the other.
+   */
+  private boolean isStoredBesideItsTie(Tensor source, ComparedModel other) {
+    return !source.isAlias()
+        && sourceOf(source.name()).equals(source.name())
+        && tensors.values().stream()
+            .anyMatch(
+                tie ->
+                    other.tensors.containsKey(tie.name())
+                        && sourceOf(tie.name()).equals(source.name())
+                        && !tie.original().recipe().equals(source.recipe()));
   }
 
   private String sourceOf(String name) {

@@ -24,11 +24,21 @@ public record Published(List<Tensor> tensors, ModelConfig config) {
   public List<Tensor> predictionLayersAbsentFrom(List<Tensor> own) {
     Predicate<String> predicts =
         PredictionLayers.names(new JsonValue(config.values())).asPredicate();
-    return own.stream().map(Tensor::name).anyMatch(predicts)
-        ? List.of()
-        : tensors.stream()
-            .filter(tensor -> predicts.test(tensor.name()) && !tensor.isPlaceholder())
-            .toList();
+    Map<Boolean, List<Tensor>> parts =
+        tensors.stream()
+            .filter(tensor -> !tensor.isPlaceholder())
+            .collect(Collectors.partitioningBy(tensor -> predicts.test(tensor.name())));
+    Set<String> ordinary =
+        parts.getOrDefault(false, List.of()).stream()
+            .map(tensor -> Numbered.pattern(tensor.name()))
+            .collect(Collectors.toSet());
+    List<Tensor> layers = parts.getOrDefault(true, List.of());
+    // A deeper model has an ordinary layer in that place, with no tensors of its own kind.
+    boolean absent =
+        own.stream().map(Tensor::name).noneMatch(predicts)
+            && layers.stream()
+                .anyMatch(tensor -> !ordinary.contains(Numbered.pattern(tensor.name())));
+    return absent ? layers : List.of();
   }
 
   /**

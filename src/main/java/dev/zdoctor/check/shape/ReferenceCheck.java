@@ -141,11 +141,7 @@ final class ReferenceCheck {
 
   private void findMissing() {
     Set<String> missing = new LinkedHashSet<>();
-    boolean keepsPrediction = ours.tensors().stream().anyMatch(ours::isDroppedOnLoading);
     for (Tensor model : theirs.absentFrom(ours)) {
-      if (!keepsPrediction && theirs.isDroppedOnLoading(model)) {
-        continue;
-      }
       if (!mayBeTied(model)) {
         missing.add(theirs.fileName(model));
       } else if (config == null) {

@@ -66,17 +66,17 @@ public final class Architecture {
 
   /** A table speaks only of transformers' own classes, and only where its formulas hold. */
   private Optional<String> obstacle() {
+    if (!isStock()) {
+      return Optional.of(whyNotStock());
+    }
     try {
-      if (!isStock()) {
-        return Optional.of(whyNotStock());
-      }
       blueprint();
+      return Optional.empty();
     } catch (Undescribed part) {
       return Optional.of(String.valueOf(part.getMessage()));
     } catch (Fault reportedByTheShapeCheck) {
       return Optional.empty();
     }
-    return Optional.empty();
   }
 
   public String whyNotStock() {

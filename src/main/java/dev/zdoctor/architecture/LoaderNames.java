@@ -32,7 +32,7 @@ public final class LoaderNames {
   public static List<Tensor> apply(
       List<Tensor> tensors, @Nullable ModelConfig config, boolean keepNames, List<Tensor> base) {
     Unwrapped unwrapped = new Unwrapped(tensors);
-    Optional<Match> found = match(tensors, config);
+    Optional<Match> found = match(unwrapped, config);
     if (config == null || found.isEmpty()) {
       return keepNames ? tensors : unwrapped.tensors();
     }
@@ -60,12 +60,12 @@ public final class LoaderNames {
 
   /** Whether a family gives the tensors their names. */
   public static boolean knows(List<Tensor> tensors, @Nullable ModelConfig config) {
-    return match(tensors, config).isPresent();
+    return match(new Unwrapped(tensors), config).isPresent();
   }
 
   /** Whether the names are the saved ones, but for the base prefix. */
   public static boolean lacksOnlyPrefix(List<Tensor> tensors, @Nullable ModelConfig config) {
-    return match(tensors, config)
+    return match(new Unwrapped(tensors), config)
         .filter(
             match ->
                 match.naming().prefix() == Naming.Prefix.REMOVED
@@ -82,8 +82,8 @@ public final class LoaderNames {
         .isPresent();
   }
 
-  private static Optional<Match> match(List<Tensor> tensors, @Nullable ModelConfig config) {
-    return stock(config).flatMap(known -> known.tryMatch(new Unwrapped(tensors).tensors()));
+  private static Optional<Match> match(Unwrapped model, @Nullable ModelConfig config) {
+    return stock(config).flatMap(known -> known.tryMatch(model.tensors()));
   }
 
   /** The output names that transformers keeps in fp32 when it loads the model in this dtype. */
@@ -110,7 +110,7 @@ public final class LoaderNames {
   }
 
   private static boolean hasFormerLevels(List<Tensor> base, ModelConfig config) {
-    return match(base, config)
+    return match(new Unwrapped(base), config)
         .filter(
             match ->
                 match.filled().stream()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import functools
 import importlib
 import json
@@ -20,11 +21,11 @@ import transformers
 from transformers import CONFIG_MAPPING, PreTrainedModel
 from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
 
-from . import formula as f
-from . import probes, saving
-from .corrections import LEFT_OUT
+from . import corrections, nesting, openings, probes, saving, sections
 from .evaluation import evaluate
 from .interpreter import Interpreter
+from .objects import built_by
+from .published import LEFT_OUT
 from .rows import Description
 from .table import Class, Table
 
@@ -55,18 +56,14 @@ def model_classes(config_class: Any) -> list[Any]:
     )
 
 
-def describe(table: Table, cls: Any, usual: Any) -> tuple[Class, str]:
-    """With the first thing about the class that is not modelled, if any."""
+def describe(cls: Any, usual: Any) -> tuple[Description, list[str]]:
+    """The class's rows, and its other facts."""
     run = Interpreter()
     description = Description(run, run.construct(cls, [run.open_config(cls.config_class, usual)], {}))
-    other_names = saving.mark(description) if description.models else []
-    terms = [
-        term
-        for row in description.rows
-        for term in (row.shape, *(getattr(step, "count", getattr(step, "condition", None)) for step in row.path))
-    ]
-    gaps = [part.args[0] for term in terms for part in f.parts(f.substitute(term, {})) if part.op == "unknown"]
-    return table.describe(cls.__name__, cls.base_model_prefix, description, other_names), "".join(gaps[:1])
+    facts = saving.mark(description) if description.models else []
+    builders = [getattr(transformers, name) for name in nesting.BUILDERS]
+    facts += [f"auto {one.__name__}" for one in builders if built_by(one, cls.config_class) is cls]
+    return description, facts
 
 
 def built(cls: Any, start: dict[str, Any], count: int) -> list[probes.Case]:
@@ -82,9 +79,12 @@ def built(cls: Any, start: dict[str, Any], count: int) -> list[probes.Case]:
     return cases
 
 
-def objection(text: str, cls: Any, cases: list[probes.Case], gap: str) -> str:
-    """A class ships if the table is right in some case and wrong in none."""
-    reasons = []
+def objection(description: Description, facts: list[str], cls: Any, cases: list[probes.Case]) -> str:
+    """A class ships if its rows are right in some case and wrong in none."""
+    if not description.rows:
+        return "not built: no tensors"
+    table, gap, reasons = Table(), openings.first_gap(description.rows), []
+    text = table.write("", [table.describe(cls.__name__, cls.base_model_prefix, description, facts)])
     for case in cases:
         try:
             model = evaluate(text, cls.__name__, case["config"])
@@ -94,6 +94,28 @@ def objection(text: str, cls: Any, cases: list[probes.Case], gap: str) -> str:
         if wrong := probes.difference(model, case):
             return f"differs: {wrong}"
     return "" if len(reasons) < len(cases) else next(iter(reasons), "not built: no config was accepted")
+
+
+def least_open(
+    whole: Description, facts: list[str], cls: Any, cases: list[probes.Case]
+) -> tuple[Description, list[str], str]:
+    """The description with as few open submodels as the cases allow, its facts, and any objection that remains."""
+    for only_foreign in True, False:
+        description = openings.opened(whole, only_foreign) if whole.models else whole
+        if not (reason := objection(description, facts, cls, cases)):
+            break
+    is_open = any("open" in row.marks for row in description.rows)
+    return description, facts + (saving.on_saving(description) if is_open else []), reason
+
+
+def confirmed_absences(description: Description, facts: list[str], cls: Any, cases: list[probes.Case]) -> list[str]:
+    """What stands for absent sections, if real models that are built without them agree."""
+    absent = sections.when_absent(cls.config_class)
+    flat = []
+    for case in cases[:2] if absent else ():
+        with contextlib.suppress(Exception):  # A constructor may refuse a config in any way.
+            flat.append(probes.record(cls, probes.flattened(case["config"], absent)))
+    return [] if objection(description, absent + facts, cls, flat) else absent
 
 
 def derive(model_type: str, count: int) -> tuple[str, str, dict[str, str]]:
@@ -112,13 +134,19 @@ def derive(model_type: str, count: int) -> tuple[str, str, dict[str, str]]:
     described: list[Class] = []
     table, left_out = Table(), {}
     heading = f"The tensors of {model_type}, derived from transformers by scripts/derive."
+    absent: list[str] | None = None
     for cls in classes:
         signal.setitimer(signal.ITIMER_PROF, SECONDS_FOR_A_CLASS)
         try:
-            one, gap = describe(table, cls, usual)
+            description, facts = describe(cls, usual)
             # Further classes add only a head to what the first has shown.
             cases = built(cls, json.loads(usual.to_json_string()), min(3, count) if described else count)
-            reason = objection(table.write(heading, [one]), cls, cases, gap) if one.parts else "not built: no tensors"
+            description, facts, reason = least_open(description, facts, cls, cases)
+            if not reason:
+                absent = confirmed_absences(description, facts, cls, cases) if absent is None else absent
+                shipped = nesting.nested(description)
+                facts = absent + nesting.own_facts(shipped, facts) + corrections.apply(model_type, shipped)
+                one = table.describe(cls.__name__, cls.base_model_prefix, shipped, facts)
         except (Exception, TooSlow) as error:
             reason = f"not modelled: {error!r}"
         signal.setitimer(signal.ITIMER_PROF, 0)
@@ -126,7 +154,7 @@ def derive(model_type: str, count: int) -> tuple[str, str, dict[str, str]]:
             left_out[cls.__name__] = reason[:160]
         else:
             described.append(one)
-    return model_type, table.write(heading, described) if described else "", left_out
+    return model_type, table.write(heading, described, left_out) if described else "", left_out
 
 
 def prepare() -> None:

@@ -9,12 +9,15 @@ from typing import Any
 from transformers import AutoConfig, PreTrainedConfig
 
 from . import formula as f
-from .corrections import OTHER_IN_4
 from .formula import Formula
 from .operations import Extras, Operations
+from .published import OTHER_IN_4
+from .sections import defaults_within
 from .values import ABSENT, Config, Instance, merge, term
 
 FIXED = {"_attn_implementation": "eager", "_experts_implementation": "eager", "dtype": None, "name_or_path": ""}
+ASKED_BY_OTHERS = ("hidden_size", "vocab_size", "num_hidden_layers", "tie_word_embeddings")
+"""A table states these even if it needs none, for the models that nest its type."""
 NOT_SETTINGS = {"model_type", "base_config_key", "has_no_defaults_at_init"}
 
 
@@ -27,12 +30,23 @@ class LayerConfigs:
     layer: Any = None
 
 
+@dataclasses.dataclass(frozen=True)
+class Requirement:
+    """A condition under which the description holds, what it means if it fails, and the section that asks for it."""
+
+    condition: Any
+    failure: str
+    section: str
+
+
 class Configs(Operations):
     def __init__(self) -> None:
         super().__init__()
         self.defaults: dict[str, Any] = {}
-        self.requirements: list[tuple[Any, str]] = []
-        """The conditions under which the description holds, each with what it means if it fails."""
+        self.types: dict[str, str] = {}
+        self.requirements: list[Requirement] = []
+        self.open_sections: dict[str, PreTrainedConfig | None] = {}
+        """The sections that may have any type, each with its usual value."""
 
     def call(self, callee: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
         raise NotImplementedError
@@ -49,6 +63,10 @@ class Configs(Operations):
         for name, default in _settings(cls).items():
             self.defaults[section + name] = default
             config.attributes.setdefault(self.spelling(config, name), Formula("field", section + name))
+        for alias, name in cls.attribute_map.items():
+            if alias in ASKED_BY_OTHERS and section + name in self.defaults:
+                self.defaults.setdefault(section + alias, Formula("field", section + name))
+        self.types.update((section + field.name, _type(field.type)) for field in dataclasses.fields(cls))
         sections = {
             name: self.nested(section + name, declared, getattr(usual, name, None))
             for name, declared in cls.sub_configs.items()
@@ -57,7 +75,7 @@ class Configs(Operations):
         for name, inner in sections.items():
             if isinstance(inner, Config):
                 self.defaults.update(
-                    (inner.section + key, term(value)) for key, value in _defaults_within(cls, name, inner.cls).items()
+                    (inner.section + key, term(value)) for key, value in defaults_within(cls, name, inner.cls).items()
                 )
         labels = Formula("field", section + "id2label")
         counted = f.choose(f.binary("==", labels, None), 2, f.call("len", labels))
@@ -65,7 +83,7 @@ class Configs(Operations):
         if cls.model_type in OTHER_IN_4 and not section:
             self.defaults["transformers_version"] = "5"
             release = f.index(f.call("split", Formula("field", "transformers_version"), "."), 0)
-            self.require(f.negate(f.binary("==", release, "4")), "transformers 4 gave this type other tensors")
+            self.require(f.negate(f.binary("==", release, "4")), "transformers 4 gave this type other tensors", "")
         extras = Extras(section, set(_declared(cls)))
         self.call(self.attribute(config, "__post_init__"), [], {"**": extras})
         # The constructor may turn a section into a dict and back, which the sections here need not.
@@ -76,12 +94,11 @@ class Configs(Operations):
                 config, Formula("let", section + "per_layer_config", term(extras.given["per_layer_config"]))
             )
         else:
-            self.require(
-                f.negate(Formula("field", section + "per_layer_config")), "its layers have configs of their own"
-            )
+            own = Formula("field", section + "per_layer_config")
+            self.require(f.negate(own), "its layers have configs of their own", section)
         for name in sorted(name for name in extras.taken if name.endswith("_config_dict")):
             self.defaults[section + name] = None
-            self.require(f.negate(Formula("field", section + name)), f"its config has a {name}")
+            self.require(f.negate(Formula("field", section + name)), f"its config has a {name}", section)
         for name, value in config.attributes.items():
             if isinstance(value, Formula) and value.op not in ("field", "unknown", "let", "list"):
                 config.attributes[name] = Formula("let", section + name, f.substitute(value, {}))
@@ -90,8 +107,9 @@ class Configs(Operations):
     def nested(self, place: str, declared: Any, usual: PreTrainedConfig | None) -> Any:
         self.defaults[place] = None
         given = f.call("is_dict", Formula("field", place))
+        outer = place[: place.rfind(".") + 1]
         if usual is None and declared in (AutoConfig, PreTrainedConfig):
-            self.require(f.negate(given), f"it has a {place} of an open type")
+            self.require(f.negate(given), f"it has a {place} of an open type", outer)
             return None
         if not isinstance(usual, (PreTrainedConfig, type(None))):
             return f.unknown("a nested config that is a list or a dict")
@@ -100,19 +118,18 @@ class Configs(Operations):
         def opened() -> Config:
             if declared in (AutoConfig, PreTrainedConfig):
                 self.defaults[place + ".model_type"] = cls.model_type
-                self.require(
-                    f.binary("==", Formula("field", place + ".model_type"), cls.model_type),
-                    f"its {place} is not of the type {cls.model_type}",
-                )
+                self.open_sections[place + "."] = usual
+                is_usual = f.binary("==", Formula("field", place + ".model_type"), cls.model_type)
+                self.require(is_usual, f"its {place} is not of the type {cls.model_type}", place + ".")
             return self.open_config(cls, usual, place + ".")
 
         if usual is None:
             return self.fork(given, opened, lambda: None)
-        self.require(given, f"its config has no {place}")
+        self.require(given, f"its config has no {place}", outer)
         return opened()
 
-    def require(self, condition: Any, failure: str) -> None:
-        self.requirements.append((self.assigned((), condition, True), failure))
+    def require(self, condition: Any, failure: str, section: str) -> None:
+        self.requirements.append(Requirement(self.assigned((), condition, True), failure, section))
 
     def take_extras(self, config: Config, keywords: dict[str, Any]) -> None:
         """The base class sets every key that is left, over whatever was worked out before."""
@@ -168,10 +185,7 @@ def _settings(cls: Any) -> dict[str, Any]:
     return {name: term(value) for name, value in found.items()}
 
 
-def _defaults_within(outer: Any, name: str, inner: Any) -> dict[str, Any]:
-    """The defaults that a config gives one of its sections, in place of that section's own."""
-    try:
-        given, own = getattr(outer(**{name: {"model_type": inner.model_type}}), name), inner()
-        return {key: getattr(given, key) for key in _declared(inner) if getattr(given, key) != getattr(own, key)}
-    except Exception:  # Some configs cannot be made from defaults alone.
-        return {}
+def _type(annotation: Any) -> str:
+    """Only the types whose misuse zdoctor reports."""
+    names = set((annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)).split(" | "))
+    return names.difference(["None"]).pop() + "?" * ("None" in names) if names - {"None"} in ({"int"}, {"bool"}) else ""

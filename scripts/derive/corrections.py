@@ -1,22 +1,82 @@
-"""What the probes cannot show. TablesTest holds the recorded models that showed it."""
+"""What is added to the tables by hand: harmless leftovers, and what only transformers 4 builds.
 
-OTHER_IN_4 = {
-    "bigbird_pegasus",
-    "colpali",
-    "cpmant",
-    "csm",
-    "data2vec-vision",
-    "evolla",
-    "fsmt",
-    "gemma3n_text",
-    "longcat_flash",
-    "ovis2",
-    "videomae",
-    "vilt",
-}
-"""Sound models that transformers 4.51 or 4.57 saved do not fit what 5 builds from their configs."""
+RecordedShapesTest and ShapeCheckTest hold a model for each.
+"""
 
-LEFT_OUT = {
-    "altclip": "save_pretrained renames its vision layers, so that transformers 4 leaves them random",
-    "xcodec": "its config gives a section defaults that are no declared fields",
+from __future__ import annotations
+
+import inspect
+import re
+
+from . import formula as f
+from .formula import Formula
+from .rows import IN_4, Description, Row
+from .values import term, when
+
+LEFTOVERS = {
+    "bert roberta xlm-roberta camembert": "pooler cls lm_head token_type_ids",
+    "bart mbart marian opt": "encoder.version decoder.version",
+    "deberta deberta-v2": "position_embeddings mask_predictions lm_predictions cls pooler",
+    "gpt2 gptj gpt_bigcode": "attn.bias attn.masked_bias crossattention.bias crossattention.masked_bias",
+    "gpt_neo": "attention.bias attention.masked_bias",
+    "gpt_neox": "attention.bias attention.masked_bias",
+    "vit": "pooler mask_token",
 }
+"""Runs of segments. Published files have such tensors from pretraining, or from older releases."""
+
+RELATIVE_IN_4 = {"bert", "roberta", "xlm-roberta", "camembert", "electra", "blip-2"}
+HEAD_DIM_UNREAD_IN_4 = {"qwen2_moe", "vit"}
+
+
+def apply(model_type: str, description: Description) -> list[str]:
+    """Changes the rows, and returns further facts."""
+    if not description.models:
+        return []
+    runs = [run for types, names in LEFTOVERS.items() if model_type in types.split() for run in names.split()]
+    cls = description.models[0][1].cls
+    takes = inspect.signature(cls.__init__).parameters
+    rows = []
+    for row in description.rows:
+        # An argument of the constructor leaves these out, and the config does not record that.
+        if "add_pooling_layer" in takes and row.name.startswith("pooler.") and "pooler" in runs:
+            row.marks["optional"] = True
+        if row.name == "score.bias" and "ForTokenClassification" in cls.__name__ and row.path:
+            row.path = (when(f.either(getattr(row.path[0], "condition"), IN_4), True),)
+        rows += [row, *_only_in_4(model_type, row)]
+    description.rows = _with_older_classes(cls.__name__, rows)
+    facts = [rf"ignore (^|\.)({'|'.join(map(re.escape, runs))})(\.|$)"] if runs else []
+    facts += ["formerly vision_model."] * (cls.__name__ == "MLCDVisionModel")
+    return facts + ["unread head_dim"] * (model_type in HEAD_DIM_UNREAD_IN_4)
+
+
+def _only_in_4(model_type: str, row: Row) -> list[Row]:
+    """The tensors that transformers 4 had beside this one."""
+    if row.marks.get("saved") == "language_model.lm_head.weight" and f.is_op(row.shape, "list"):
+        # 4.51 nested the whole language model, whose head may have a bias.
+        marks = {"optional": True, "saved": "language_model.lm_head.bias"}
+        return [Row((*row.path, when(IN_4, True)), "lm_head.bias", term(row.shape.args[:1]), marks)]
+    if model_type not in RELATIVE_IN_4 or not re.search(
+        r"(\.attention\.self|attention\.attention)\.value\.bias$", row.name
+    ):
+        return []
+    section = "qformer_config." if model_type == "blip-2" else ""
+    kind, positions, width, heads = (
+        Formula("field", section + name)
+        for name in ("position_embedding_type", "max_position_embeddings", "hidden_size", "num_attention_heads")
+    )
+    relative = f.both(Formula("stated", kind.args[0]), f.binary("in", "relative_key", kind))
+    shape = term([f.binary("-", f.binary("*", 2, positions), 1), f.binary("//", width, heads)])
+    name = row.name.replace("value.bias", "distance_embedding.weight")
+    return [Row((*row.path, when(f.both(relative, IN_4), True)), name, shape)]
+
+
+def _with_older_classes(class_name: str, rows: list[Row]) -> list[Row]:
+    if class_name not in ("Qwen2VLModel", "Qwen2_5_VLModel"):
+        return rows
+    # In 4.51 these were the language model alone.
+    prefix = "language_model."
+    return [Row((when(IN_4, False), *row.path), row.name, row.shape, row.marks) for row in rows] + [
+        Row((when(IN_4, True), *row.path), row.name.removeprefix(prefix), row.shape, row.marks)
+        for row in rows
+        if row.name.startswith(prefix)
+    ]

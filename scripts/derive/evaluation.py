@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import math
 import re
 from dataclasses import dataclass, field
@@ -37,6 +38,9 @@ class Model:
     in_memory: Shapes = field(default_factory=dict)
     on_disk: dict[str, Shapes] = field(default_factory=dict)
     """By the name in memory. A joined tensor is listed with the rows of each part."""
+    joined_along: dict[str, int] = field(default_factory=dict)
+    open: list[str] = field(default_factory=list)
+    """The prefixes under which any tensor may lie."""
     ties: dict[str, str] = field(default_factory=dict)
 
 
@@ -53,8 +57,13 @@ def _identifier(word: str) -> str:
 class Scope(dict[str, Any]):
     def __init__(self, table: list[str], config: dict[str, Any]) -> None:
         super().__init__({"call__" + name: one for name, one in FUNCTIONS.items()}, call__stated=self.stated)
-        self.config = config
-        self.formulas = {m[1]: m[2] for line in table if (m := re.match(r"(?:default|let) (\S+) = (.*)", line))}
+        self.config = dict(config)
+        self.formulas = {m[1]: m[2] for line in table if (m := re.match(r"(?:default|let) (\S+) = ([^;]*)", line))}
+        self.formulas["in_transformers_4"] = "False"
+        for first, defaults, *taken in (line.split(" ; ") for line in table if line.startswith("absent ")):
+            if config.get(section := first.split()[1]) is None:
+                own = {key: config[key] for key in "".join(taken).split() if key in config}
+                self.config[section] = {**json.loads(defaults), **own}
 
     def stated(self, name: str) -> bool:
         *sections, key = name.split(".")
@@ -110,25 +119,36 @@ def _row(cells: list[str], scope: Scope, prefix: str, model: Model) -> None:
     def marked(mark: str) -> list[str]:
         return [cell[len(mark) + 1 :] for cell in cells[2:] if cell.startswith(mark + " ")]
 
+    def number(mark: str) -> int:
+        return sum(map(scope.value, marked(mark)))
+
     def spelled(name: str) -> str:
         return prefix + re.sub(r"\{(.*?)\}", lambda hole: str(scope.value(hole[1])), name)
 
     if not all(map(scope.value, marked("if"))):
         return
+    if "open" in cells:
+        return model.open.append(spelled(cells[0])[:-1])
     name, shape = spelled(cells[0]), scope.value(cells[1])
     if not all(type(size) is int for size in shape):
         raise TypeError(f"{name} has the shape {shape}")
     model.in_memory[name] = shape
     if experts := marked("experts"):
         each = [shape[1] // len(experts), *shape[2:]]
+        first = number("from")
         model.on_disk[name] = {
-            spelled(piece).replace("*", str(at)): each for at in range(shape[0]) for piece in experts
+            spelled(piece).replace("*", str(first + at)): each for at in range(shape[0]) for piece in experts
         }
     elif pieces := marked("split"):
-        model.on_disk[name] = {spelled(piece): [shape[0] // len(pieces), *shape[1:]] for piece in pieces}
+        dim = number("along")
+        each = [*shape[:dim], shape[dim] // len(pieces), *shape[dim + 1 :]]
+        model.on_disk[name] = {spelled(piece): each for piece in pieces}
+    elif joined := marked("joined"):
+        model.on_disk[name] = {spelled(joined[0].split(" ", 1)[1]): shape}
+        model.joined_along[name] = number("woven")
     else:
-        model.on_disk[name] = {
-            spelled([*marked("saved"), *(one.split(" ", 1)[1] for one in marked("joined")), cells[0]][0]): shape
-        }
+        # Under its own name, save_pretrained leaves a tensor as it is.
+        turned = [*shape[:-2], *shape[:-3:-1]] if "transposed" in cells and marked("saved") else shape
+        model.on_disk[name] = {spelled([*marked("saved"), cells[0]][0]): turned}
     if marked("tied") and all(map(scope.value, marked("when"))):
         model.ties[name] = spelled(marked("tied")[0])

@@ -24,7 +24,7 @@ from .configs import Configs, LayerConfigs
 from .formula import Formula
 from .functions import Functions
 from .operations import Extras
-from .values import ABSENT, Config, Instance, Items, Opaque, Tensor, merge, term
+from .values import ABSENT, Auto, Config, Instance, Items, Opaque, Tensor, merge, term
 
 WITHOUT_EFFECT = {
     "post_init",
@@ -68,6 +68,11 @@ class Spread:
     """Arguments whose number depends on the config."""
 
     items: Items
+
+
+def built_by(auto_class: Any, config_class: Any) -> Any:
+    chosen = auto_class._model_mapping.get(config_class, None)
+    return chosen[0] if isinstance(chosen, tuple) else chosen
 
 
 class Objects(Configs, Functions):
@@ -120,6 +125,8 @@ class Objects(Configs, Functions):
         return Method(owner, name, home) if callable(found) and not isinstance(found, type) else found
 
     def has_attribute(self, owner: Any, name: str) -> Any:
+        if isinstance(owner, LayerConfigs):
+            return self.has_attribute(owner.config, name)
         if not isinstance(owner, Instance):
             return f.unknown("an attribute of a field") if isinstance(owner, Formula) else hasattr(owner, name)
         name = self.spelling(owner, name)
@@ -227,11 +234,17 @@ class Objects(Configs, Functions):
         def build(config: Any) -> Any:
             if not isinstance(config, Config):
                 return Opaque("a model whose config is not a section")
-            chosen = cls._model_mapping[config.cls] if issubclass(cls, _BaseAutoModelClass) else cls
-            chosen = chosen[0] if isinstance(chosen, tuple) else chosen
+            if not issubclass(cls, _BaseAutoModelClass):
+                return self.construct(cls, [config], rest)
+            auto = Auto(cls.__name__, config.section) if config.section in self.open_sections and not rest else None
+            chosen = built_by(cls, config.cls)
+            if chosen is None:
+                return Opaque("a model that its Auto class does not build", auto)
             text = config.attributes.get("text_config")
-            inner = chosen is not cls and isinstance(text, Config) and chosen.config_class is text.cls
-            return self.construct(chosen, [text if inner else config], rest)
+            inner = isinstance(text, Config) and chosen.config_class is text.cls
+            model = self.construct(chosen, [text if inner else config], rest)
+            model.auto = None if inner else auto
+            return model
 
         built = self.across(args[0] if args else keywords["config"], build)
         return Opaque(built.args[0]) if f.is_op(built, "unknown") else built

@@ -12,6 +12,7 @@ import torch
 from transformers.core_model_loading import revert_weight_conversion
 
 from .evaluation import Model, Shapes
+from .published import as_published
 
 Case = dict[str, Any]
 """`config`, `in_memory` and `tied`, and `on_disk` with the names in `unsaved` left out."""
@@ -32,6 +33,12 @@ STARTS: dict[str, dict[str, Any]] = {
     "dots1": {"n_shared_experts": 1, "n_routed_experts": 4, "num_experts_per_tok": 2},
     "nemotron": {"num_key_value_heads": 8},
     "lfm2_moe": {"num_hidden_layers": 4, "layer_types": ["conv", "full_attention"] * 2},
+    "emu3": {"vocabulary_map": {"<image>": 1}},
+    "granite4_vision": {
+        "text_config": {"model_type": "granite"},
+        "downsample_rate": "1/2",
+        "deepstack_layer_map": [[-1, 0]],
+    },
     "dbrx": {"attn_config": {"rope_theta": 1e4}},
     "encoder-decoder": {"encoder": _BERT, "decoder": _DECODER},
     "vision-encoder-decoder": {"encoder": {"model_type": "vit"}, "decoder": _DECODER},
@@ -54,6 +61,15 @@ def configs(start: dict[str, Any], rng: random.Random, sparse: bool, boldest: bo
     for share in (1.0, 0.5, 0.25, 0.1, 0.0)[0 if boldest else 1 :]:
         yield _changed(copy.deepcopy(start), rng, share, sparse)
     yield start
+
+
+def flattened(config: dict[str, Any], facts: list[str]) -> dict[str, Any]:
+    """The config as older files have it: without its sections, and with the fields that they take at the top."""
+    flat = dict(config)
+    for first, _, *taken in (fact.split(" ; ") for fact in facts):
+        section = flat.pop(first.split()[1], None) or {}
+        flat.update((key, section[key]) for key in "".join(taken).split() if key in section)
+    return flat
 
 
 def _changed(section: dict[str, Any], rng: random.Random, share: float, sparse: bool) -> dict[str, Any]:
@@ -92,6 +108,7 @@ def record(cls: Any, config: dict[str, Any]) -> Case:
     saved = revert_weight_conversion(
         model, {name: tensor.detach() for name, tensor in state.items() if name not in unsaved}
     )
+    saved = {as_published(cls, name): tensor for name, tensor in saved.items()}
     return {"config": config, "in_memory": _shapes(state), "on_disk": _shapes(saved), "unsaved": unsaved, "tied": tied}
 
 
@@ -104,12 +121,16 @@ def difference(model: Model, case: Case) -> str:
     on_disk: Shapes = {}
     for name, pieces in model.on_disk.items():
         for piece, shape in pieces.items() if name not in case["unsaved"] else ():
-            on_disk[piece] = [on_disk[piece][0] + shape[0], *shape[1:]] if piece in on_disk else shape
-    for ours, theirs in (model.in_memory, case["in_memory"]), (on_disk, case["on_disk"]):
-        for name in [*theirs, *ours]:
+            dim = model.joined_along.get(name, 0)
+            before = on_disk.get(piece)
+            on_disk[piece] = [*shape[:dim], before[dim] + shape[dim], *shape[dim + 1 :]] if before else shape
+    in_memory = {name: shape for name, shape in case["in_memory"].items() if not name.startswith(tuple(model.open))}
+    for ours, theirs in (model.in_memory, in_memory), (on_disk, case["on_disk"]):
+        # The table does not say what open tensors are called on disk.
+        for name in [*(() if model.open and ours is on_disk else theirs), *ours]:
             if ours.get(name) != theirs.get(name):
                 return f"{name} is {theirs.get(name)}, not {ours.get(name)}"
-    unlike = _groups(list(model.ties.items())) ^ _groups(case["tied"])
+    unlike = _groups(list(model.ties.items())) ^ _groups([pair for pair in case["tied"] if pair[0] in in_memory])
     return f"the ties of {sorted(min(unlike, key=sorted))[0]} differ" if unlike else ""
 
 

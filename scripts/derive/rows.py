@@ -9,14 +9,18 @@ from typing import Any
 
 from torch import nn
 from transformers import PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 
 from . import formula as f
 from .formula import Formula
 from .interpreter import Interpreter
-from .values import Choice, Instance, Loop, Opaque, Path, Tensor, term
+from .values import Choice, Config, Instance, Loop, Opaque, Path, Tensor, term
 
 FIRST_STAND_IN = 90001
 STAND_IN = re.compile(r"9\d{4}")
+IN_4 = Formula("field", "in_transformers_4")
+ALWAYS_TIED_IN_4 = re.compile(r"(embed_tokens\.weight|\.bias|positional_embedding)$")
+"""There, tie_word_embeddings spoke only of the output layer's weight."""
 TOKENS = re.compile(r"(^|\.)(embed_tokens|word_embeddings|wte|shared|tok_embeddings)\.weight$")
 
 
@@ -36,7 +40,11 @@ class Description:
         self.rows: list[Row] = []
         self.numbers: dict[str, Formula] = {}
         self.models: list[tuple[str, Instance, Path]] = []
-        self.lists: dict[str, list[str]] = {"ignore": [], "pin16": [], "pin": []}
+        self.nested: list[tuple[str, Instance | Opaque, Path]] = []
+        """What Auto classes built, by its prefix."""
+        self.free_sections: tuple[str, ...] = ()
+        """Those that may have any type, since no row depends on it."""
+        self.lists: dict[str, list[str]] = {"ignore": [], "pin16": [], "pin": [], "conv1d": []}
         self._tensors: dict[Row, Tensor] = {}
         self._visit("", model, ())
         for prefix, instance, path in self.models:
@@ -76,6 +84,8 @@ class Description:
 
     def _visit(self, name: str, value: Any, above: tuple[Instance, ...]) -> None:
         value = self.run.narrow(value)
+        if isinstance(value, (Instance, Opaque)) and value.auto:
+            self.nested.append((name + ".", value, self.run.path))
         if isinstance(value, Choice):
             self.run.fork(
                 value.condition, lambda: self._visit(name, value.yes, above), lambda: self._visit(name, value.no, above)
@@ -89,6 +99,8 @@ class Description:
             prefix, above = name and name + ".", (*above, value)
             if issubclass(value.cls, PreTrainedModel):
                 self.models.append((prefix, value, self.run.path))
+            if issubclass(value.cls, Conv1D):
+                self.lists["conv1d"].append(".".join(part for part in name.split(".")[-2:] if not part.isdigit()))
             for key, child in value.attributes.items():
                 self._visit(prefix + key, child, above)
             self.run.each(
@@ -119,12 +131,19 @@ class Description:
             harmless = "buffer" in row.marks and any(re.search(pattern, row.name) for pattern in dispensable)
             if row.name in unsaved or harmless or row.name.endswith(".num_batches_tracked"):
                 row.marks["optional"] = True
-        tied = self.run.truth(
-            self.run.call(getattr, [self.run.attribute(model, "config"), "tie_word_embeddings", False], {})
-        )
-        self.run.across(self.run.attribute(model, "_tied_weights_keys"), lambda pairs: self._tie(prefix, pairs, tied))
+        config = self.run.attribute(model, "config")
+        tied = self._says_tied(config)
+        text = config.attributes.get("text_config") if isinstance(config, Config) else None
+        # transformers 4 went by the language model's own config.
+        tied = tied if text is None else f.either(tied, f.both(self._says_tied(text), IN_4))
+        place = self.run.path
+        pairs = self.run.attribute(model, "_tied_weights_keys")
+        self.run.across(pairs, lambda some: self._tie(prefix, some, tied, place))
 
-    def _tie(self, prefix: str, pairs: Any, tied: Any) -> None:
+    def _says_tied(self, config: Any) -> Any:
+        return self.run.truth(self.run.call(getattr, [config, "tie_word_embeddings", False], {}))
+
+    def _tie(self, prefix: str, pairs: Any, tied: Any, place: Path) -> None:
         if tied is False or pairs is None:
             return
         if not isinstance(pairs, dict) or self.run.is_changed(pairs):
@@ -134,12 +153,23 @@ class Description:
             # The source may be one module of a list that is otherwise open, such as the first.
             sources = self._matching(prefix, source) or self._matching(prefix, source, "0")
             if not targets and self._matching(prefix, target.rpartition(".")[0] + r"\.[^.]+$"):
-                self._leave_open(tied, "a tie that adds a tensor")
+                self._add_tie(prefix + target, sources, tied)
             for alias, original in zip(targets, itertools.cycle(sources)):
                 for row in [row for row in self.rows if row.name == alias]:
                     if row.marks.setdefault("tied", original) != original:
                         self._leave_open(tied, "a tie whose source depends on the config")
-                    row.marks["when"] = f.either(row.marks.get("when", False), self.run.assigned((), tied, False))
+                    holds = f.either(tied, IN_4) if ALWAYS_TIED_IN_4.search(alias) else tied
+                    row.marks["when"] = f.either(row.marks.get("when", False), self.run.assigned(place, holds, False))
+
+    def _add_tie(self, name: str, sources: list[str], tied: Any) -> None:
+        """Tying sets the attribute on the module, whether or not the module had such a tensor."""
+        sibling = next((row for row in self.rows if row.name.rpartition(".")[0] == name.rpartition(".")[0]), None)
+        if sibling is None or len(sources) != 1:
+            return self._leave_open(tied, "a tie that adds a tensor")
+        shape = next(row.shape for row in self.rows if row.name == sources[0])
+        with self.run.inside(*(step for step in sibling.path if step not in self.run.path)):
+            marks = {"tied": sources[0], "when": True}
+            self.run.fork(tied, lambda: self.rows.append(Row(self.run.path, name, shape, marks)), lambda: None)
 
     def _leave_open(self, condition: Any, reason: str) -> None:
         self.run.fork(condition, lambda: self.rows.append(Row(self.run.path, "any", f.unknown(reason))), lambda: None)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from . import formula as f
+from .configs import ASKED_BY_OTHERS
 from .formula import Formula
 from .rows import STAND_IN, Description, Row
 from .values import Loop, Path
@@ -41,16 +43,22 @@ class Class:
 class Table:
     def __init__(self) -> None:
         self.defaults: dict[str, Any] = {}
+        self.types: dict[str, str] = {}
         self.lets: dict[str, str] = {}
         self.closed: dict[Formula, str] = {}
 
-    def describe(self, name: str, base: str, description: Description, other_names: list[str]) -> Class:
+    def describe(self, name: str, base: str, description: Description, other_facts: list[str]) -> Class:
         self.defaults.update(description.run.defaults)
+        self.types.update(description.run.types)
+        absent = [fact.split()[1] for fact in other_facts if fact.startswith("absent ")]
         facts = [
-            f"require {self.text(condition, {})} ; {failure}" for condition, failure in description.run.requirements
+            f"require {self.text(one.condition, {})} ; {one.failure}"
+            for one in description.run.requirements
+            if not one.section.startswith(description.free_sections)
+            and one.failure.removeprefix("its config has no ") not in absent
         ]
         facts += [f"{kind} {text}" for kind, texts in description.lists.items() for text in dict.fromkeys(texts)]
-        facts += other_names
+        facts += other_facts
         prefix = base + "."
         inner = [row for row in description.rows if all(name.startswith(prefix) for name in _names(row))]
         outer = [row for row in description.rows if row not in inner]
@@ -59,12 +67,13 @@ class Table:
         ]
         return Class(name, base, facts, parts)
 
-    def write(self, heading: str, classes: list[Class]) -> str:
+    def write(self, heading: str, classes: list[Class], lacking: Iterable[str] = ()) -> str:
         """Classes share their bare model's part, and the facts that all of them have."""
         parts: dict[tuple[str, ...], int] = {}
         described = [one for one in classes if one.parts]
         common = [fact for fact in described[0].facts if all(fact in one.facts for one in described)]
-        lines = list(common)
+        common = [fact for fact in common if not fact.startswith("auto ")]
+        lines = common + [f"lacks {name}" for name in lacking]
         for one in classes:
             lines += [
                 "",
@@ -74,14 +83,18 @@ class Table:
             lines += [f"  use {parts.setdefault(part, len(parts) + 1)} {under}".rstrip() for under, part in one.parts]
         for part, number in parts.items():
             lines += ["", f"part {number}", *part]
-        words = set(re.findall(r"[\w.]+", "\n".join(lines)))
+        words = set(re.findall(r"[\w.]+", "\n".join(line for line in lines if not line.startswith("absent "))))
         lets: list[str] = []
         for text, name in reversed(self.lets.items()):
             if name in words:
                 lets.insert(0, f"let {name} = {text}")
                 words.update(re.findall(r"[\w.]+", text))
+        words.update(ASKED_BY_OTHERS)
+        words.update(
+            [value.args[0] for name, value in self.defaults.items() if name in words and f.is_op(value, "field")]
+        )
         defaults = [
-            f"default {name} = {self.inline(value, {})[0]}"
+            f"default {name} = {self.inline(value, {})[0]} ; {self.types.get(name, '')}".removesuffix(" ; ")
             for name, value in sorted(self.defaults.items())
             if name in words
         ]
@@ -130,10 +143,12 @@ class Table:
                 cells += [f"{mark} {spelled(name)}" for name in value]
             elif mark == "joined":
                 cells.append(f"joined {value[1]} {spelled(value[0])}")
+            elif mark == "model":
+                cells.append(f"model {value}")
+            elif value is not True:
+                cells.append(f"{mark} {self.text(value, names)}")
             elif mark != "when":
                 cells.append(mark)
-            elif value is not True:
-                cells.append(f"when {self.text(value, names)}")
         return cells
 
     def text(self, value: Any, names: Names, whole: bool = False) -> str:

@@ -12,7 +12,7 @@ from .values import Choice, Items, Tensor, term
 FROM_SIZES = {"zeros", "ones", "empty", "randn", "rand"}
 SAME_SHAPE = set(
     """to float half double long int bool contiguous clone detach log exp expm1 log1p sqrt abs clamp clip sin cos tril triu
-    type type_as cpu zeros_like ones_like empty_like full_like randn_like rand_like from_numpy pow mul div add sub floor""".split()
+    type type_as cpu zeros_like ones_like empty_like full_like randn_like rand_like from_numpy pow mul div add sub floor where""".split()
 )
 
 

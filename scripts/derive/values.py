@@ -52,11 +52,20 @@ class Tensor:
     birth: Path = ()
 
 
+@dataclass(frozen=True)
+class Auto:
+    """A model that this Auto class built from a section of the config."""
+
+    builder: str
+    section: str
+
+
 @dataclass(eq=False)
 class Opaque:
     """Stands for whatever a statement that is not modelled may have made."""
 
     reason: str
+    auto: Auto | None = None
 
 
 @dataclass(eq=False)
@@ -113,6 +122,7 @@ class Instance:
     attributes: dict[str, Any] = field(default_factory=dict)
     numbered: Items = field(default_factory=Items)
     named: Items = field(default_factory=Items)
+    auto: Auto | None = None
 
     def __post_init__(self) -> None:
         self.numbered.birth = self.named.birth = self.birth

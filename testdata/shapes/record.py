@@ -1,6 +1,6 @@
 """Print the names and shapes that the installed transformers gives a model, as one line of JSON.
 
-    python record.py CASE CLASS '{"hidden_size": 48, ...}' | gzip >> recorded.jsonl.gz
+python record.py CASE CLASS '{"hidden_size": 48, ...}' | gzip >> recorded.jsonl.gz
 """
 
 import json
@@ -28,5 +28,16 @@ for name, tensor in state.items():
         tied.append([name, source])
 
 in_memory = {name: list(tensor.shape) for name, tensor in state.items()}
-print(json.dumps(dict(case=case, transformers=transformers.__version__, config=config,
-                      in_memory=in_memory, on_disk=saved, tied=tied), separators=(",", ":")))
+print(
+    json.dumps(
+        dict(
+            case=case,
+            transformers=transformers.__version__,
+            config=config,
+            in_memory=in_memory,
+            on_disk=saved,
+            tied=tied,
+        ),
+        separators=(",", ":"),
+    )
+)

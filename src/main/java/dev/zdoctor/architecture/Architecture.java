@@ -1,12 +1,9 @@
 package dev.zdoctor.architecture;
 
 import dev.zdoctor.architecture.blueprint.Blueprint;
-import dev.zdoctor.architecture.blueprint.Family;
-import dev.zdoctor.architecture.blueprint.ModelClasses;
 import dev.zdoctor.architecture.blueprint.Reading;
 import dev.zdoctor.architecture.blueprint.Undescribed;
-import dev.zdoctor.architecture.derived.DerivedFamily;
-import dev.zdoctor.architecture.family.ModelType;
+import dev.zdoctor.architecture.derived.Family;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.tensor.Tensor;
@@ -23,12 +20,16 @@ public final class Architecture {
   private static final int MOVED_PREFIX_COST = 3;
 
   private final ModelConfig config;
-  private final ModelClasses family;
+  private final Family family;
   private final boolean whole;
   private final List<String> candidates;
   private final boolean knownClass;
+  private @Nullable Blueprint likeliest;
 
-  private Architecture(ModelConfig config, ModelClasses family, boolean whole) {
+  /** Why the table does not hold for this config, or the empty string. */
+  private String obstacle = "";
+
+  private Architecture(ModelConfig config, Family family, boolean whole) {
     this.config = config;
     this.family = family;
     this.whole = whole;
@@ -37,46 +38,39 @@ public final class Architecture {
     this.knownClass = whole && (!named.isEmpty() || config.classes().isEmpty());
     this.candidates =
         !whole ? family.classes().subList(0, 1) : named.isEmpty() ? family.classes() : named;
+    try {
+      for (String name : named.isEmpty() ? config.classes() : List.<String>of()) {
+        if (family.lacks(name)) {
+          throw new Undescribed("its class, " + name + ", could not be derived from transformers");
+        }
+      }
+      likeliest = blueprint();
+    } catch (Undescribed part) {
+      obstacle = String.valueOf(part.getMessage());
+    } catch (Fault reportedByTheShapeCheck) {
+      likeliest = null;
+    }
   }
 
-  /** Empty when no family describes the config's type. */
+  /** Empty when no table describes the config. */
   public static Optional<Architecture> of(ModelConfig config) {
-    Optional<String> languageModel = OriginalLlava.languageModel(config);
-    Optional<Family> family =
-        ModelType.familyOf(languageModel.orElse(config.modelType().orElse("")));
-    return family
-        .map(found -> new Architecture(config, found, languageModel.isEmpty()))
-        .or(() -> derived(config).filter(known -> known.obstacle().isEmpty()));
+    return config.architecture().filter(known -> known.obstacle.isEmpty());
   }
 
   /** Why {@link #of} is empty, as a clause. */
   public static String whyUnknown(ModelConfig config) {
-    return derived(config)
-        .flatMap(Architecture::obstacle)
+    return config
+        .architecture()
+        .map(known -> config.hasRemoteCode() ? known.whyNotStock() : known.obstacle)
         .or(() -> config.modelType().map(type -> "zdoctor does not know the model type " + type))
         .orElse("the config has no model_type");
   }
 
-  private static Optional<Architecture> derived(ModelConfig config) {
-    return config
-        .modelType()
-        .flatMap(DerivedFamily::of)
-        .map(found -> new Architecture(config, found, true));
-  }
-
-  /** A table speaks only of transformers' own classes, and only where its formulas hold. */
-  private Optional<String> obstacle() {
-    if (!isStock()) {
-      return Optional.of(whyNotStock());
-    }
-    try {
-      blueprint();
-      return Optional.empty();
-    } catch (Undescribed part) {
-      return Optional.of(String.valueOf(part.getMessage()));
-    } catch (Fault reportedByTheShapeCheck) {
-      return Optional.empty();
-    }
+  /** Draws the likeliest blueprint, so {@link ModelConfig} asks only once. */
+  static Optional<Architecture> find(ModelConfig config) {
+    Optional<String> languageModel = OriginalLlava.languageModel(config);
+    return Family.of(languageModel.orElse(config.modelType().orElse("")))
+        .map(found -> new Architecture(config, found, languageModel.isEmpty()));
   }
 
   public String whyNotStock() {
@@ -95,9 +89,21 @@ public final class Architecture {
     return whole;
   }
 
+  /** The submodels that the table leaves open. */
+  public List<String> openParts() {
+    return likeliest().map(Blueprint::openParts).orElse(List.of());
+  }
+
+  /** Whether the config alone gives every name and shape. */
+  public boolean isExact() {
+    return isStock() && openParts().isEmpty();
+  }
+
   /** Whether the name lies in the part of the model that the family describes. */
   public boolean covers(String name) {
-    return whole || !OriginalLlava.isVisual(name);
+    return whole
+        ? likeliest().flatMap(known -> known.inOpenPart(name)).isEmpty()
+        : !OriginalLlava.isVisual(name);
   }
 
   /**
@@ -106,6 +112,11 @@ public final class Architecture {
    */
   public Blueprint blueprint() {
     return blueprint(candidates.get(0), false, "");
+  }
+
+  /** The same, or nothing. */
+  Optional<Blueprint> likeliest() {
+    return Optional.ofNullable(likeliest);
   }
 
   /**
@@ -117,9 +128,13 @@ public final class Architecture {
     return best(tensors, candidates, "");
   }
 
-  /** The match, or nothing if the config does not yield one. */
+  /**
+   * The match, or nothing if the config does not yield one, or the model's own code builds
+   * something else.
+   */
   public Optional<Match> tryMatch(List<Tensor> tensors) {
-    return tryBest(tensors, candidates, "");
+    return tryBest(tensors, candidates, "")
+        .filter(match -> isStock() || !whole || match.missing().size() <= match.filled().size());
   }
 
   /** Whether the tensors would have no fault if the config gave this switch the other value. */
@@ -161,6 +176,12 @@ public final class Architecture {
   }
 
   private Blueprint blueprint(String className, boolean legacy, String flipped) {
+    if (likeliest != null
+        && className.equals(likeliest.className())
+        && !legacy
+        && flipped.isEmpty()) {
+      return likeliest;
+    }
     return family.blueprint(
         className, new Reading(config.file(), legacy, flipped), config.values());
   }

@@ -6,7 +6,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,10 +31,16 @@ public final class CanonicalNames {
             .flatMap(known -> known.tryMatch(unwrapped.tensors()));
     Map<String, List<Tensor>> renamed = new LinkedHashMap<>(canonical);
     for (Match.Filled filled : match.map(Match::filled).orElse(List.of())) {
-      List<Tensor> slices = Experts.split(filled, UnaryOperator.identity());
+      List<Tensor> slices = filled.pieces();
       renamed.put(
           unwrapped.fileName(filled.tensor().name()),
           slices.isEmpty() ? List.of(filled.tensor().named(filled.slot().name())) : slices);
+    }
+    for (Tensor tensor : match.map(Match::surplus).orElse(List.of())) {
+      match
+          .flatMap(found -> found.blueprint().inOpenPart(tensor.name()))
+          .ifPresent(
+              name -> renamed.put(unwrapped.fileName(tensor.name()), List.of(tensor.named(name))));
     }
     List<String> names = renamed.values().stream().flatMap(List::stream).map(Tensor::name).toList();
     return new HashSet<>(names).size() == names.size() ? renamed : canonical;

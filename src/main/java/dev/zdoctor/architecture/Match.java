@@ -2,6 +2,7 @@ package dev.zdoctor.architecture;
 
 import dev.zdoctor.architecture.blueprint.Blueprint;
 import dev.zdoctor.architecture.blueprint.Slot;
+import dev.zdoctor.tensor.Elements;
 import dev.zdoctor.tensor.Tensor;
 import java.util.List;
 
@@ -26,6 +27,19 @@ public record Match(
   public record Filled(Tensor tensor, Slot slot, Naming naming) {
     public boolean fits() {
       return tensor.isPlaceholder() || slot.fits(tensor.shape());
+    }
+
+    /**
+     * The slot's pieces, under their canonical names. Empty unless the tensor has exactly the
+     * config's shape, since any other may be laid out otherwise.
+     */
+    List<Tensor> pieces() {
+      boolean cuts =
+          slot.fused()
+              && !tensor.isPlaceholder()
+              && fits()
+              && !(slot.pieces().movesSingleElements() && Elements.isComputed(tensor));
+      return cuts ? slot.pieces().cut(tensor) : List.of();
     }
   }
 

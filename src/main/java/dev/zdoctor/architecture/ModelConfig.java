@@ -2,13 +2,12 @@ package dev.zdoctor.architecture;
 
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonProcessingException;
-import dev.zdoctor.architecture.blueprint.Reading;
-import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.io.InputFile;
 import dev.zdoctor.io.Json;
 import dev.zdoctor.io.JsonStyle;
+import dev.zdoctor.io.JsonValue;
 import dev.zdoctor.io.LfsPointer;
 import dev.zdoctor.io.Numeral;
 import dev.zdoctor.tensor.DType;
@@ -16,7 +15,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -36,6 +34,8 @@ public final class ModelConfig {
 
   private final Path file;
   private final Map<?, ?> values;
+  private Optional<Architecture> architecture = Optional.empty();
+  private boolean lookedUp;
 
   private ModelConfig(Path file, Map<?, ?> values) {
     this.file = file;
@@ -119,18 +119,12 @@ public final class ModelConfig {
 
   /** The classes named in {@code architectures}. */
   public List<String> classes() {
-    List<String> classes = new ArrayList<>();
-    for (Object item : settings().items("architectures")) {
-      if (item instanceof String name) {
-        classes.add(name);
-      }
-    }
-    return classes;
+    return new JsonValue(values.get("architectures")).texts();
   }
 
   /** Whether the model brings its own code. */
   public boolean hasRemoteCode() {
-    return settings().length("auto_map").value() > 0;
+    return new JsonValue(values.get("auto_map")).children().findAny().isPresent();
   }
 
   public boolean isQuantized() {
@@ -165,9 +159,12 @@ public final class ModelConfig {
     return values.get("tie_word_embeddings") instanceof Boolean on && !on;
   }
 
-  /** The fields, with no family's defaults. */
-  public Settings settings() {
-    return new Settings(new Reading(file, false, ""), values);
+  synchronized Optional<Architecture> architecture() {
+    if (!lookedUp) {
+      architecture = Architecture.find(this);
+      lookedUp = true;
+    }
+    return architecture;
   }
 
   /** The config for weights of this dtype that lie in the files which a loader opens by default. */

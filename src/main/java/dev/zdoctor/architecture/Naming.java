@@ -21,8 +21,8 @@ public record Naming(boolean saved, boolean former, Prefix prefix) {
   /** The namings that can differ for a blueprint, the plainest first. */
   static List<Naming> all(Blueprint blueprint, Prefix prefix) {
     List<Naming> namings = new ArrayList<>();
-    for (boolean saved : choices(blueprint.isRenamedOnSaving())) {
-      for (boolean former : choices(!blueprint.formerNames().isEmpty())) {
+    for (boolean saved : choices(blueprint.spellings().differOnDisk())) {
+      for (boolean former : choices(!blueprint.spellings().formerLevels().isEmpty())) {
         namings.add(new Naming(saved, former, prefix));
       }
     }
@@ -38,9 +38,23 @@ public record Naming(boolean saved, boolean former, Prefix prefix) {
     return new Naming(true, withFormer, blueprint.hasBase() ? Prefix.KEPT : prefix);
   }
 
+  /** A slot's name. */
   public String spell(Blueprint blueprint, String canonical) {
-    String name = former ? Rename.applyAll(blueprint.formerNames(), canonical) : canonical;
-    name = saved ? blueprint.savedName(name) : name;
+    String name = withLevels(blueprint, canonical);
+    return prefixed(blueprint, saved ? blueprint.spellings().saved(name) : name);
+  }
+
+  /** A module path, or a name that no slot has. */
+  public String spellByAnalogy(Blueprint blueprint, String canonical) {
+    String name = withLevels(blueprint, canonical);
+    return prefixed(blueprint, saved ? blueprint.spellings().savedByAnalogy(name) : name);
+  }
+
+  private String withLevels(Blueprint blueprint, String name) {
+    return former ? Rename.applyAll(blueprint.spellings().formerLevels(), name) : name;
+  }
+
+  private String prefixed(Blueprint blueprint, String name) {
     String base = blueprint.basePrefix();
     if (prefix == Prefix.REMOVED && name.startsWith(base)) {
       return name.substring(base.length());

@@ -76,10 +76,10 @@ final class Pairing {
     slots.forEach(slot -> open.put(slot.name(), slot));
     String base = blueprint.basePrefix();
     for (Tensor tensor :
-        open.isEmpty() || !blueprint.isRenamedOnLoading()
+        open.isEmpty() || !blueprint.spellings().changeOnLoading()
             ? List.<Tensor>of()
             : List.copyOf(unclaimed.values())) {
-      String loaded = blueprint.loadedName(tensor.name());
+      String loaded = blueprint.spellings().loaded(tensor.name());
       Stream.of(
               loaded,
               base + loaded,
@@ -124,9 +124,11 @@ final class Pairing {
   private List<Slot> slotsAsStored(Naming naming) {
     List<Naming> namings = Naming.all(blueprint, naming.prefix());
     Set<String> fused = new HashSet<>();
+    boolean hasFusedExperts = false;
     for (Slot slot : blueprint.slots()) {
-      if (slot.fused() && hasAny(List.of(slot), namings)) {
+      if (slot.fused() && hasAny(List.of(slot), namings) && !isTransposed(slot, naming)) {
         fused.add(slot.name());
+        hasFusedExperts |= slot.pieces().ofExperts();
       }
     }
     List<Slot> slots = new ArrayList<>();
@@ -134,11 +136,16 @@ final class Pairing {
       List<Slot> pieces = slot.fused() && !fused.contains(slot.name()) ? slot.split() : List.of();
       boolean split =
           !pieces.isEmpty()
-              && ((fused.isEmpty() && slot.pieces() instanceof Slot.Experts)
-                  || hasAny(pieces, namings));
+              && ((!hasFusedExperts && slot.pieces().ofExperts()) || hasAny(pieces, namings));
       slots.addAll(split ? pieces : List.of(slot));
     }
     return slots;
+  }
+
+  private boolean isTransposed(Slot slot, Naming naming) {
+    Tensor tensor =
+        slot.isTransposedInPlace() ? unclaimed.get(naming.spell(blueprint, slot.name())) : null;
+    return tensor != null && slot.split().get(0).fits(tensor.shape());
   }
 
   private boolean hasAny(List<Slot> slots, List<Naming> namings) {

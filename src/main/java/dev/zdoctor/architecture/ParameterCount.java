@@ -31,7 +31,9 @@ public final class ParameterCount {
     Optional<Blueprint> blueprint;
     try {
       blueprint =
-          Architecture.of(config).filter(Architecture::isWhole).map(Architecture::blueprint);
+          Architecture.of(config)
+              .filter(known -> known.isWhole() && known.openParts().isEmpty())
+              .map(Architecture::blueprint);
     } catch (Undescribed unknown) {
       return LongStream.empty();
     }

@@ -117,7 +117,7 @@ public record Subject(
   boolean hasFamily() {
     return Optional.ofNullable(config)
         .flatMap(Architecture::of)
-        .filter(Architecture::isStock)
+        .filter(Architecture::isExact)
         .isPresent();
   }
 

@@ -2,7 +2,7 @@ package dev.zdoctor.lora;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.zdoctor.architecture.Architecture;
+import dev.zdoctor.architecture.LoaderNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
@@ -28,11 +28,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable ModelConfig model) {
   /**
-   * This family keeps its projections as [inputs, outputs]. PEFT corrects fan_in_fan_out for each
-   * layer, so the saved flag can be wrong.
+   * GPT-2's names for projections that are kept as [inputs, outputs]. PEFT corrects fan_in_fan_out
+   * for each layer, so the saved flag can be wrong.
    */
-  private static final String CONV1D_TYPE = "gpt2";
-
   private static final Pattern CONV1D_MODULE = Pattern.compile(".*\\.(c_attn|q_attn|c_proj|c_fc)");
 
   /**
@@ -205,8 +203,9 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
   /** Whether a square weight is stored as [inputs, outputs]. */
   private boolean isConv1d(String module, Map<String, Tensor> base) {
     boolean named = CONV1D_MODULE.matcher(module).matches();
-    if (model != null && Architecture.of(model).filter(Architecture::isStock).isPresent()) {
-      return named && model.modelType().filter(CONV1D_TYPE::equals).isPresent();
+    Optional<Boolean> known = LoaderNames.hasInputsFirst(model, module);
+    if (known.isPresent()) {
+      return known.get();
     }
     List<String> alike =
         adapter.modules().keySet().stream().filter(CONV1D_MODULE.asMatchPredicate()).toList();

@@ -3,6 +3,7 @@ package dev.zdoctor.stream;
 import dev.zdoctor.engine.Batch;
 import dev.zdoctor.engine.Operand;
 import dev.zdoctor.engine.Operations;
+import dev.zdoctor.tensor.Elements;
 import dev.zdoctor.tensor.StorageReader;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -72,18 +73,24 @@ final class BlockComparer {
         index < pairs.size() && starts[index] < start + length;
         index++) {
       Streamer.Pair pair = pairs.get(index);
-      long first = elementsBefore(start, index);
-      int count = (int) (elementsBefore(start + length, index) - first);
-      if (count > 0) {
+      long end = elementsBefore(start + length, index);
+      for (long first = elementsBefore(start, index), count; first < end; first += count) {
+        Elements right =
+            new Elements(
+                    pair.right(),
+                    first,
+                    new Elements(pair.left(), first, (int) (end - first)).leading().count())
+                .leading();
+        count = right.count();
         runs.add(
             new Run(
                 index,
-                operands.add(pair.left(), first, count, stage, reader),
-                operands.add(pair.right(), first, count, stage, reader)));
-      }
-      if (runs.size() == Operations.MOST_ITEMS / MOST_DISTANCES) {
-        compare(stage.finish(reader), runs, buffers.chunk().clear());
-        runs.clear();
+                operands.add(new Elements(pair.left(), first, right.count()), stage, reader),
+                operands.add(right, stage, reader)));
+        if (runs.size() == Operations.MOST_ITEMS / MOST_DISTANCES) {
+          compare(stage.finish(reader), runs, buffers.chunk().clear());
+          runs.clear();
+        }
       }
     }
     compare(stage.finish(reader), runs, buffers.chunk().clear());

@@ -6,6 +6,7 @@ import dev.zdoctor.engine.Operations;
 import dev.zdoctor.engine.Scan;
 import dev.zdoctor.format.FileImage;
 import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Elements;
 import dev.zdoctor.tensor.StorageReader;
 import dev.zdoctor.tensor.Tensor;
 import java.nio.ByteBuffer;
@@ -95,7 +96,10 @@ final class ChunkFiller {
       Tensor tensor = data.output().tensor();
       DType to = data.output().dtype();
       boolean inPlace =
-          writes && !operations.hasOwnMemory() && to == tensor.dtype() && Operands.isStored(tensor);
+          writes
+              && !operations.hasOwnMemory()
+              && to == tensor.dtype()
+              && !Elements.isComputed(tensor);
       int width = Math.max(Float.BYTES, tensor.dtype().bytes());
       for (int at = from(data), count; at < to(data); at += count * to.bytes()) {
         count =
@@ -108,9 +112,10 @@ final class ChunkFiller {
               operations.scan(Batch.of(place), List.of(Operand.Read.allOf(to, place))).get(0));
           continue;
         }
-        conversions.add(
-            new Operations.Conversion(
-                operands.add(tensor, element(data, at), count, stage, reader), to, at));
+        Operand values =
+            operands.add(new Elements(tensor, element(data, at), count), stage, reader);
+        count = values.count();
+        conversions.add(new Operations.Conversion(values, to, at));
         names.add(tensor.name());
         batchBytes += count * width;
         if (Math.max(batchBytes + Double.BYTES, stage.length()) > blockBytes

@@ -5,8 +5,8 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import dev.zdoctor.engine.Operand;
 import dev.zdoctor.engine.Operations;
 import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Elements;
 import dev.zdoctor.tensor.LowRankUpdate;
-import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.StorageReader;
 import dev.zdoctor.tensor.Tensor;
 import java.nio.ByteBuffer;
@@ -29,26 +29,12 @@ final class Operands {
     this.operations = operations;
   }
 
-  /** Whether the tensor's bytes are stored, and so need no engine. */
-  static boolean isStored(Tensor tensor) {
-    if (tensor.recipe() instanceof Recipe.Alias alias) {
-      return isStored(alias.original());
-    }
-    return tensor.recipe() instanceof Recipe.Sliced sliced
-        ? isStored(sliced.whole())
-        : !(tensor.recipe() instanceof LowRankUpdate);
-  }
-
-  Operand add(Tensor tensor, long first, int count, Stage stage, StorageReader reader) {
-    if (tensor.recipe() instanceof Recipe.Alias alias) {
-      return add(alias.original(), first, count, stage, reader);
-    }
-    if (tensor.recipe() instanceof Recipe.Sliced sliced) {
-      return add(sliced.whole(), sliced.start() + first, count, stage, reader);
-    }
-    return tensor.recipe() instanceof LowRankUpdate update
-        ? merge(update, first, count, stage, reader)
-        : stage.add(tensor, first, count, reader);
+  /** The operand may hold only the start of the run: see {@link Elements#leading}. */
+  Operand add(Elements wanted, Stage stage, StorageReader reader) {
+    Elements run = wanted.leading();
+    return run.tensor().recipe() instanceof LowRankUpdate update
+        ? merge(update, run.first(), run.count(), stage, reader)
+        : stage.add(run.tensor(), run.first(), run.count(), reader);
   }
 
   /** The engine computes the whole rows that the run touches. */

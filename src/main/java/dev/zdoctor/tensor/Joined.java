@@ -1,6 +1,7 @@
 package dev.zdoctor.tensor;
 
 import java.nio.ByteBuffer;
+import java.util.Comparator;
 import java.util.List;
 
 /** Parts that lie side by side along one dimension, and agree in all the others. */
@@ -25,6 +26,26 @@ public record Joined(int dimension, List<Tensor> parts) implements Recipe {
         first.shape().with(dimension, size),
         first.role(),
         new Joined(dimension, List.copyOf(parts)));
+  }
+
+  /**
+   * The parts' elements one after another, as a vector. If floating dtypes differ, as after a merge
+   * into some of the parts, the result is computed.
+   */
+  public static Tensor endToEnd(String name, List<Tensor> parts) {
+    List<Tensor> flat =
+        parts.stream().map(part -> part.slice(part.name(), 0, Shape.of(part.elements()))).toList();
+    DType dtype =
+        flat.stream()
+            .map(Tensor::dtype)
+            .reduce((one, other) -> one.holds(other) ? one : other.holds(one) ? other : DType.F32)
+            .orElseThrow();
+    return new Tensor(
+        name,
+        dtype,
+        Shape.of(flat.stream().mapToLong(Tensor::elements).sum()),
+        flat.stream().map(Tensor::role).min(Comparator.naturalOrder()).orElseThrow(),
+        new Joined(0, flat));
   }
 
   /** Each part's share of any range is contiguous in that part, so it costs one read. */

@@ -7,6 +7,7 @@ import java.util.List;
 public sealed interface Recipe
     permits Stored,
         Joined,
+        Swapped,
         LowRankUpdate,
         Recipe.Partitioned,
         Recipe.Sliced,

@@ -10,4 +10,20 @@ public interface StorageReader {
 
   /** Reads one of many scattered pieces. The storage is verified in a pass of its own. */
   void readScattered(Storage storage, long position, ByteBuffer target);
+
+  /** This reader, for a recipe that takes its source in scattered pieces. */
+  default StorageReader scattering() {
+    StorageReader reader = this;
+    return new StorageReader() {
+      @Override
+      public void read(Storage storage, long position, ByteBuffer target) {
+        reader.readScattered(storage, position, target);
+      }
+
+      @Override
+      public void readScattered(Storage storage, long position, ByteBuffer target) {
+        reader.readScattered(storage, position, target);
+      }
+    };
+  }
 }

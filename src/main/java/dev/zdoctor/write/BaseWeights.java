@@ -3,7 +3,9 @@ package dev.zdoctor.write;
 import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.LoaderNames;
 import dev.zdoctor.architecture.ModelConfig;
-import dev.zdoctor.tensor.Joined;
+import dev.zdoctor.check.shape.ComparedModel;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Tensor;
@@ -16,7 +18,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,14 +33,15 @@ public record BaseWeights(
   /** With {@code addAbsent}, the base also supplies what the checkpoint does not even name. */
   public static BaseWeights fill(
       List<Tensor> own, List<Tensor> base, @Nullable ModelConfig config, boolean addAbsent) {
-    Map<String, List<Tensor>> baseParts = CanonicalNames.of(base, config);
+    List<Map<String, List<Tensor>>> aligned = ComparedModel.aligned(own, base, config);
+    Map<String, List<Tensor>> baseParts = aligned.get(1);
     Map<String, Tensor> offered = new HashMap<>();
     baseParts
         .values()
         .forEach(
             parts ->
                 parts.forEach(part -> offered.put(part.name(), part.inRole(Tensor.Role.FROZEN))));
-    Map<String, List<Tensor>> ownParts = CanonicalNames.of(own, config);
+    Map<String, List<Tensor>> ownParts = aligned.get(0);
     Set<String> covered =
         ownParts.values().stream()
             .flatMap(List::stream)
@@ -51,24 +53,26 @@ public record BaseWeights(
     List<List<Tensor>> witnesses = new ArrayList<>();
     for (Tensor tensor : own) {
       List<Tensor> parts = ownParts.getOrDefault(tensor.name(), List.of(tensor));
-      Optional<Tensor> counterpart = counterpart(tensor, parts, offered);
+      Optional<Tensor> counterpart =
+          Optional.ofNullable(offered.get(parts.get(0).name()))
+              .map(found -> plain(found).named(tensor.name()));
       if (tensor.isPlaceholder() && counterpart.isPresent()) {
         taken.add(tensor.name());
       } else if (tensor.role() == Tensor.Role.FROZEN && !tensor.isAlias()) {
-        counterpart
-            .filter(other -> other.shape().equals(tensor.shape()))
-            .ifPresent(other -> witnesses.add(List.of(tensor, other)));
+        for (Tensor part : parts) {
+          Optional.ofNullable(offered.get(part.name()))
+              .filter(other -> other.shape().equals(part.shape()))
+              .ifPresent(other -> witnesses.add(List.of(part.named(tensor.name()), plain(other))));
+        }
       }
       byCanonical.put(
           parts.get(0).name(), tensor.isPlaceholder() ? counterpart.orElse(tensor) : tensor);
     }
     List<Tensor> absent = addAbsent ? unknownTo(covered, base, baseParts) : List.of();
-    // As many values under other names are the trained ones, which the base must not hide.
-    long renamed = values(unknownTo(offered.keySet(), own, ownParts));
-    for (Tensor tensor :
-        renamed > 0 && renamed == values(absent) && !LoaderNames.knows(own, config)
-            ? List.<Tensor>of()
-            : absent) {
+    if (!absent.isEmpty() && !LoaderNames.knows(own, config)) {
+      absent = notRenamed(absent, unknownTo(offered.keySet(), own, ownParts));
+    }
+    for (Tensor tensor : absent) {
       byCanonical.put(
           baseParts.getOrDefault(tensor.name(), List.of(tensor)).get(0).name(),
           tensor.inRole(Tensor.Role.FROZEN));
@@ -83,15 +87,49 @@ public record BaseWeights(
             || own.stream().map(Tensor::name).anyMatch(taken::contains));
   }
 
+  /** The tensors that have none of these names, and the other pieces of those that have some. */
   private static List<Tensor> unknownTo(
       Set<String> names, List<Tensor> tensors, Map<String, List<Tensor>> parts) {
-    return tensors.stream()
-        .filter(
-            tensor ->
-                parts.getOrDefault(tensor.name(), List.of(tensor)).stream()
-                    .map(Tensor::name)
-                    .noneMatch(names::contains))
-        .toList();
+    List<Tensor> unknown = new ArrayList<>();
+    for (Tensor tensor : tensors) {
+      List<Tensor> all = parts.getOrDefault(tensor.name(), List.of(tensor));
+      List<Tensor> others = all.stream().filter(part -> !names.contains(part.name())).toList();
+      unknown.addAll(others.size() == all.size() ? List.of(tensor) : others);
+    }
+    return unknown;
+  }
+
+  /**
+   * The base's tensors may be trained ones under other names, and a loader could then take either.
+   */
+  private static List<Tensor> notRenamed(List<Tensor> absent, List<Tensor> unpaired) {
+    if (values(unpaired) > 0 && values(unpaired) == values(absent)) {
+      return List.of();
+    }
+    Map<Shape, Tensor> matrices = new LinkedHashMap<>();
+    absent.stream()
+        .filter(tensor -> tensor.shape().rank() > 1 && tensor.elements() > 0)
+        .forEach(tensor -> matrices.putIfAbsent(tensor.shape(), tensor));
+    for (Tensor tensor : unpaired) {
+      for (Tensor other :
+          tensor.role() == Tensor.Role.TRAINED && !tensor.isAlias()
+              ? matrices.values()
+              : List.<Tensor>of()) {
+        if (tensor.elements() >= other.elements() && tensor.elements() % other.elements() == 0) {
+          throw new Fault(
+              Code.UNSUPPORTED_LAYOUT,
+              "The base lacks the trained "
+                  + tensor.name()
+                  + ", and has "
+                  + other.name()
+                  + ", which may be the same weight before training. zdoctor does not know this"
+                  + " model's names, so it cannot tell which of the base's tensors were frozen.",
+              "Leave out --base and add --exclude-frozen-parameters. Then load the base model, and"
+                  + " pass the output to its load_state_dict with strict=False.");
+        }
+      }
+    }
+    return absent;
   }
 
   private static long values(List<Tensor> tensors) {
@@ -99,25 +137,6 @@ public record BaseWeights(
         .filter(tensor -> !tensor.isAlias() && !tensor.isPlaceholder())
         .mapToLong(Tensor::elements)
         .sum();
-  }
-
-  /** Fused experts are the base's single ones end to end. */
-  private static Optional<Tensor> counterpart(
-      Tensor tensor, List<Tensor> parts, Map<String, Tensor> offered) {
-    List<Tensor> found =
-        parts.stream().flatMap(part -> Stream.ofNullable(offered.get(part.name()))).toList();
-    if (parts.size() == 1 || found.size() < parts.size()) {
-      return found.size() == parts.size()
-          ? Optional.of(plain(found.get(0)).named(tensor.name()))
-          : Optional.empty();
-    }
-    if (found.stream().anyMatch(part -> part.dtype() != found.get(0).dtype())
-        || found.stream().mapToLong(Tensor::elements).sum() != tensor.elements()) {
-      return Optional.empty();
-    }
-    List<Tensor> flat =
-        found.stream().map(part -> part.slice(part.name(), 0, Shape.of(part.elements()))).toList();
-    return Optional.of(Joined.of(tensor.name(), 0, flat).slice(tensor.name(), 0, tensor.shape()));
   }
 
   /** An export stores a tied weight under one name, or twice, and does not say that it was tied. */

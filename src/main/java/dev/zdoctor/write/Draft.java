@@ -89,7 +89,9 @@ final class Draft {
         || config == null
         || namesake.isEmpty()
         || config.isQuantized()
-        || Architecture.of(config).isPresent()) {
+        || Architecture.of(config)
+            .filter(known -> known.isStock() || !known.isWhole())
+            .isPresent()) {
       return named;
     }
     Published.Paired paired = new Published(namesake, config).pair(named);
@@ -182,7 +184,9 @@ final class Draft {
       note(
           took
               + ", which equals the shards in the "
-              + Words.count(filled.witnesses().size(), "frozen tensor")
+              + Words.count(
+                  filled.witnesses().stream().map(pair -> pair.get(0).name()).distinct().count(),
+                  "frozen tensor")
               + " that both have.");
       proofs.add(streamer -> sameBase(filled, base, streamer));
     }
@@ -198,6 +202,7 @@ final class Draft {
                     .toList())
             .stream()
             .map(pair -> pair.left().name())
+            .distinct()
             .toList();
     return names.isEmpty()
         ? List.of()

@@ -6,11 +6,13 @@ import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Bytes;
 import dev.zdoctor.io.Storage;
+import dev.zdoctor.tensor.Elements;
 import dev.zdoctor.tensor.Joined;
 import dev.zdoctor.tensor.LowRankUpdate;
 import dev.zdoctor.tensor.OutputTensor;
 import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Stored;
+import dev.zdoctor.tensor.Swapped;
 import dev.zdoctor.tensor.Tensor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -90,11 +92,17 @@ public record Fingerprint(String content, String job) {
     if (recipe instanceof Recipe.Sliced sliced) {
       return origin(sliced.whole()) + "@" + sliced.start();
     }
+    if (recipe instanceof Swapped swapped) {
+      return origin(swapped.source()) + swapped.swap();
+    }
     if (recipe instanceof Recipe.Alias alias) {
       return origin(alias.original());
     }
     return recipe instanceof Joined joined
-        ? origin(joined.parts().get(0))
+        ? joined.parts().stream()
+            .limit(Elements.isComputed(tensor) ? Long.MAX_VALUE : 1)
+            .map(Fingerprint::origin)
+            .collect(Collectors.joining())
         : recipe instanceof Stored stored
             ? Words.name(stored.storage().file())
                 + stored.storage().offset()

@@ -2,15 +2,10 @@ package dev.zdoctor.architecture;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.zdoctor.architecture.family.ModelType;
 import dev.zdoctor.tensor.Shape;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -50,24 +45,5 @@ class ArchitectureTest {
     assertThat(Recorded.shapes(CanonicalNames.apply(recent.onDisk(), config))).isEqualTo(canonical);
     assertThat(Recorded.shapes(CanonicalNames.apply(Recorded.named(name + ".v4").onDisk(), config)))
         .isEqualTo(canonical);
-  }
-
-  @Test
-  void hasARecordedCaseForEveryType() {
-    assertThat(Recorded.all().stream().map(one -> one.json().at("/config/model_type").asText()))
-        .containsAll(ids());
-  }
-
-  @Test
-  void listsEveryTypeInTheDocs() throws IOException {
-    String page = Files.readString(Path.of("docs/families.md"));
-    String table =
-        page.substring(page.indexOf("| Kind |"), page.indexOf("\n\n", page.indexOf("| Kind |")));
-    assertThat(Pattern.compile("`([^`]+)`").matcher(table).results().map(found -> found.group(1)))
-        .containsExactlyInAnyOrderElementsOf(ids());
-  }
-
-  private static List<String> ids() {
-    return Arrays.stream(ModelType.values()).map(ModelType::id).toList();
   }
 }

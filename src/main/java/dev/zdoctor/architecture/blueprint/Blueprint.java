@@ -1,55 +1,56 @@
 package dev.zdoctor.architecture.blueprint;
 
 import dev.zdoctor.tensor.DType;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /**
- * Everything that a config implies about one model class's tensors. {@link ModuleNode} fills it in.
+ * Everything that a config implies about one model class's tensors.
+ *
+ * @param className such as {@code LlamaForCausalLM}
+ * @param basePrefix the module under which a class with a head keeps the bare model, with a
+ *     trailing dot
+ * @param ties each second name of a parameter, with the name that {@code save_pretrained} keeps
+ * @param tokens the table that token ids index
+ * @param leftovers what marks a tensor that fills no slot as harmless
+ * @param openParts the prefixes of submodels whose tensors could not be derived
+ * @param traits runs of segments, which mark every name that has them
  */
-public final class Blueprint {
-  private static final int MAX_TENSORS = 500_000;
-
+public record Blueprint(
+    String className,
+    String basePrefix,
+    Reading reading,
+    Map<String, Slot> byName,
+    Map<String, String> ties,
+    Optional<Slot> tokens,
+    List<Stack> stacks,
+    Spellings spellings,
+    List<String> leftovers,
+    List<String> openParts,
+    Map<Trait, Set<String>> traits) {
   /** Numbered modules, such as layers; {@code prefix} is what precedes the number. */
   public record Stack(String prefix, Size count) {}
 
-  final Map<String, Slot> slots = new LinkedHashMap<>();
-  final Map<String, String> ties = new LinkedHashMap<>();
-  final List<Stack> stacks = new ArrayList<>();
-  final List<Rename> savedNames = new ArrayList<>();
-  final List<Rename> formerNames = new ArrayList<>();
-  final Map<String, String> savedExactly = new HashMap<>();
-  final List<Pattern> leftoverPatterns = new ArrayList<>();
-  final List<LoadRename> loadRenames = new ArrayList<>();
-  final Set<String> leftovers = new LinkedHashSet<>();
-  final Set<String> pinnedInFp16 = new HashSet<>();
-  final Set<String> pinnedAlways = new HashSet<>();
-  @Nullable Slot tokens;
-
-  private final String className;
-  private final Reading reading;
-  private final String basePrefix;
-  private long tensors;
-
-  Blueprint(String className, Reading reading, String basePrefix) {
-    this.className = className;
-    this.reading = reading;
-    this.basePrefix = basePrefix;
+  /** What a table can say of a kind of module. */
+  public enum Trait {
+    /** transformers keeps it in fp32 when it loads the model in fp16. */
+    PINNED_IN_FP16,
+    /** The same in bf16 too. */
+    PINNED,
+    /** Its weight has the shape [inputs, outputs]. */
+    INPUTS_FIRST
   }
 
+  private static final Map<String, Pattern> COMPILED = new ConcurrentHashMap<>();
+
   public Collection<Slot> slots() {
-    return Collections.unmodifiableCollection(slots.values());
+    return byName.values();
   }
 
   /** The name that {@code save_pretrained} keeps for a slot: its own, unless it is tied. */
@@ -58,102 +59,49 @@ public final class Blueprint {
   }
 
   public boolean hasSlot(String name) {
-    return slots.containsKey(name);
+    return byName.containsKey(name);
   }
 
   public boolean isAlias(Slot slot) {
     return ties.containsKey(slot.name());
   }
 
-  public List<Stack> stacks() {
-    return Collections.unmodifiableList(stacks);
-  }
-
-  /** Whether {@code save_pretrained} changes any name. */
-  public boolean isRenamedOnSaving() {
-    return !savedNames.isEmpty() || !savedExactly.isEmpty();
-  }
-
-  /** What {@code save_pretrained} makes of a name in memory. */
-  public String savedName(String name) {
-    return Rename.applyAll(savedNames, savedExactly.getOrDefault(name, name));
-  }
-
-  /** What transformers 5 makes of a file's name, before it adds or removes the base prefix. */
-  public String loadedName(String stored) {
-    String name = stored;
-    for (LoadRename rename : loadRenames) {
-      name = rename.apply(name);
-    }
-    return name;
-  }
-
-  public boolean isRenamedOnLoading() {
-    return !loadRenames.isEmpty();
-  }
-
-  /** Levels that transformers 4 had, and that 5 accepts but does not write. */
-  public List<Rename> formerNames() {
-    return Collections.unmodifiableList(formerNames);
-  }
-
-  /** The module under which a class with a head keeps the bare model, with a trailing dot. */
-  public String basePrefix() {
-    return basePrefix;
-  }
-
   /** Whether this class keeps a bare model under {@link #basePrefix}. */
   public boolean hasBase() {
-    return !slots.isEmpty() && slots.keySet().iterator().next().startsWith(basePrefix);
+    for (String name : byName.keySet()) {
+      if (name.startsWith(basePrefix)) {
+        return true;
+      }
+    }
+    return false;
   }
 
-  /** The table that token ids index. */
-  public Optional<Slot> tokens() {
-    return Optional.ofNullable(tokens);
+  /** The name in memory of a tensor that lies in an open part. */
+  public Optional<String> inOpenPart(String stored) {
+    return openParts.isEmpty()
+        ? Optional.empty()
+        : Stream.of(stored, spellings.loaded(stored))
+            .flatMap(name -> Stream.of(name, basePrefix + name))
+            .filter(name -> openParts.stream().anyMatch(name::startsWith))
+            .reduce((first, last) -> last);
   }
 
   /** Whether a tensor that fills no slot is one that does no harm. */
   public boolean isLeftover(String name) {
-    return hasSegments(name, leftovers)
-        || leftoverPatterns.stream().anyMatch(pattern -> pattern.matcher(name).find());
+    return leftovers.stream()
+        .anyMatch(
+            pattern -> COMPILED.computeIfAbsent(pattern, Pattern::compile).matcher(name).find());
   }
 
   /** Whether transformers keeps the tensor in fp32 when it loads the model in this dtype. */
   public boolean isPinned(String name, DType dtype) {
-    return (dtype == DType.F16 && hasSegments(name, pinnedInFp16))
-        || (dtype == DType.BF16 && hasSegments(name, pinnedAlways));
+    return (dtype == DType.F16 && has(name, Trait.PINNED_IN_FP16))
+        || ((dtype == DType.F16 || dtype == DType.BF16) && has(name, Trait.PINNED));
   }
 
-  /** The model class, such as {@code LlamaForCausalLM}. */
-  public String className() {
-    return className;
-  }
-
-  public Reading reading() {
-    return reading;
-  }
-
-  void add(Slot slot) {
-    count(
-        slot.pieces() instanceof Slot.Experts experts
-            ? slot.sizes().get(0).times(experts.matrices().size())
-            : Size.of(1));
-    slots.put(slot.name(), slot);
-  }
-
-  /** Charges work to the limit before it is done. */
-  void count(Size amount) {
-    tensors += amount.value();
-    if (tensors > MAX_TENSORS) {
-      String cause =
-          amount.fields().isEmpty() ? "" : ", through " + String.join(" and ", amount.fields());
-      throw reading.limit("tensors" + cause, MAX_TENSORS);
-    }
-  }
-
-  private static boolean hasSegments(String name, Set<String> runs) {
+  public boolean has(String name, Trait trait) {
     String dotted = "." + name + ".";
-    for (String run : runs) {
+    for (String run : traits.getOrDefault(trait, Set.of())) {
       if (dotted.contains("." + run + ".")) {
         return true;
       }

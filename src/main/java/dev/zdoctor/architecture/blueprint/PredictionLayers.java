@@ -1,7 +1,6 @@
 package dev.zdoctor.architecture.blueprint;
 
 import dev.zdoctor.io.JsonValue;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -23,12 +22,11 @@ public final class PredictionLayers {
   }
 
   /** Finds their names: they have a module of their own, or follow the last layer. */
-  public static Pattern names(JsonValue config) {
+  public static String pattern(JsonValue config) {
     long layers = text(config).get("num_hidden_layers").whole().orElse(Integer.MAX_VALUE);
-    return Pattern.compile(
-        LongStream.range(0, count(config))
-            .mapToObj(extra -> "|layers\\." + (layers + extra))
-            .collect(Collectors.joining("", "(^|model\\.)(mtp|mtp_layers", ")\\.")));
+    return LongStream.range(0, count(config))
+        .mapToObj(extra -> "|layers\\." + (layers + extra))
+        .collect(Collectors.joining("", "(^|model\\.)(mtp|mtp_layers", ")\\."));
   }
 
   private static JsonValue text(JsonValue config) {

@@ -45,11 +45,12 @@ public final class Reading {
         "Correct the field, or copy config.json again from the model that was trained.");
   }
 
-  Fault limit(String what, long limit) {
+  public Fault limit(String what, long limit) {
     return Fault.limit(file, what, limit);
   }
 
-  boolean legacy() {
+  /** Whether to build what transformers 4 would. Ask only where its shapes or ties differ. */
+  public boolean legacy() {
     askedRelease = true;
     return legacy;
   }

@@ -49,6 +49,9 @@ final class Arithmetic {
     if (operator.equals("+") && left instanceof List<?> items) {
       return Stream.concat(items.stream(), PythonValues.items(right).stream()).toList();
     }
+    if ((operator.startsWith("/") || operator.equals("%")) && PythonValues.real(right) == 0) {
+      throw new Unfit("a divisor is 0", PythonValues.fields(right));
+    }
     List<String> fields = PythonValues.fields(left, right);
     if (PythonValues.isWhole(left)
         && PythonValues.isWhole(right)

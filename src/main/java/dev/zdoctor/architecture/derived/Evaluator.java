@@ -1,28 +1,25 @@
 package dev.zdoctor.architecture.derived;
 
-import dev.zdoctor.architecture.blueprint.Reading;
 import dev.zdoctor.architecture.blueprint.Size;
 import dev.zdoctor.architecture.blueprint.Undescribed;
-import dev.zdoctor.io.JsonValue;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
-/** Works out a table's formulas for one config, within a fixed amount of work. */
+/** Works out a table's formulas for one config. */
 final class Evaluator {
-  private static final long MOST_STEPS = 20_000_000;
-
   private final Table table;
-  private final Reading reading;
-  private final JsonValue config;
+  private final Fields config;
+  private final Work work;
   private final Map<String, Object> known = new HashMap<>();
-  private long steps;
 
-  Evaluator(Table table, Reading reading, Map<?, ?> config) {
+  Evaluator(Table table, Fields config, Work work) {
     this.table = table;
-    this.reading = reading;
-    this.config = new JsonValue(config);
+    this.config = config;
+    this.work = work;
   }
 
   Object value(String formula) {
@@ -33,15 +30,15 @@ final class Evaluator {
     return PythonValues.isTrue(value(formula));
   }
 
-  /** Does the work once for each value of the counter. */
-  void repeat(String counter, Size count, Runnable work) {
+  /** Does the action once for each value of the counter. */
+  void repeat(String counter, Size count, Runnable action) {
     for (long number = 0; number < count.value(); number++) {
-      with(counter, Size.of(number), work);
+      with(counter, Size.of(number), action);
     }
   }
 
   private Object value(Formula formula) {
-    charge(1);
+    work.steps(1);
     if (formula instanceof Formula.Name name) {
       return named(name.name());
     }
@@ -76,16 +73,22 @@ final class Evaluator {
     List<Object> arguments = new ArrayList<>();
     for (Formula argument : call.arguments()) {
       arguments.add(value(argument));
-      charge(
+      work.steps(
           call.function().equals("[]")
               ? 0
               : PythonValues.length(arguments.get(arguments.size() - 1)));
     }
+    if (call.function().equals("*") && arguments.get(0) instanceof List<?> items) {
+      long times =
+          Math.min(Math.max(0, PythonValues.size(arguments.get(1)).value()), Integer.MAX_VALUE);
+      work.steps(times * Math.max(1, items.size()));
+      return Functions.apply("flatten", List.of(Collections.nCopies((int) times, items)));
+    }
     if (call.function().equals("flatten")) {
-      PythonValues.items(arguments.get(0)).forEach(items -> charge(PythonValues.length(items)));
+      PythonValues.items(arguments.get(0)).forEach(items -> work.steps(PythonValues.length(items)));
     }
     return call.function().equals("stated")
-        ? isStated(PythonValues.text(arguments.get(0)))
+        ? config.states(PythonValues.text(arguments.get(0)))
         : Functions.apply(call.function(), arguments);
   }
 
@@ -99,54 +102,59 @@ final class Evaluator {
   }
 
   private Object workedOut(String name) {
-    String formula = table.lets().get(name);
-    if (formula != null) {
-      return value(formula);
+    if (name.equals("in_transformers_4")) {
+      return work.reading().legacy();
     }
-    String standard = table.defaults().get(name);
-    if (standard == null && !isStated(name)) {
+    Optional<Evaluator> other = ofOtherType(Table.before(name, "."));
+    if (other.isPresent() && !name.endsWith(".model_type") && name.contains(".")) {
+      // What this table works out about a section holds only for the section's usual type.
+      if (table.lets().containsKey(name)) {
+        throw new Undescribed("its " + Table.before(name, ".") + " is not of the usual type");
+      }
+      return other.get().named(Table.after(name, "."));
+    }
+    String formula = table.lets().get(name);
+    return formula != null ? value(formula) : field(name);
+  }
+
+  private Object field(String name) {
+    Table.Default standard = table.defaults().get(name);
+    String label = config.label(name);
+    Object value;
+    if (config.states(name)) {
+      work.read(label, standard == null ? "" : standard.type(), config.get(name));
+      value = PythonValues.of(config.get(name).value(), List.of(label));
+    } else if (standard != null) {
+      value = value(standard.formula());
+    } else {
       throw new Undescribed(
           name.equals("unknown")
               ? "a part of it could not be derived from transformers"
-              : "its config has no " + name);
+              : "its config has no " + label);
     }
-    Object value =
-        standard != null && !isStated(name)
-            ? value(standard)
-            : PythonValues.of(section(name).get(key(name)).value(), List.of(name));
-    if (value instanceof Size size) {
-      return new Size(size.value(), List.of(name), true);
+    if (value instanceof Size size && size.fields().isEmpty()) {
+      return new Size(size.value(), List.of(label), true);
     }
-    return value instanceof Boolean on ? reading.note(name, on) : value;
+    return value instanceof Boolean on ? work.reading().note(label, on) : value;
   }
 
-  private boolean isStated(String field) {
-    return section(field).fields().containsKey(key(field));
-  }
-
-  private JsonValue section(String field) {
-    JsonValue section = config;
-    for (String rest = field; rest.contains("."); rest = Table.after(rest, ".")) {
-      section = section.get(Table.before(rest, "."));
+  /**
+   * For a section that holds a model of another type than usual, whose own table has its defaults.
+   */
+  private Optional<Evaluator> ofOtherType(String section) {
+    Table.Default usual = table.defaults().get(section + ".model_type");
+    Optional<String> type =
+        usual == null ? Optional.empty() : config.get(section + ".model_type").text();
+    if (usual == null || type.isEmpty() || type.get().equals(value(usual.formula()))) {
+      return Optional.empty();
     }
-    return section;
+    return Table.of(type.get()).map(inner -> new Evaluator(inner, config.section(section), work));
   }
 
-  private static String key(String field) {
-    return field.substring(field.lastIndexOf('.') + 1);
-  }
-
-  private void with(String name, Object value, Runnable work) {
-    charge(1);
+  private void with(String name, Object value, Runnable action) {
+    work.steps(1);
     Object outer = known.put(name, value);
-    work.run();
+    action.run();
     known.compute(name, (unused, inner) -> outer);
-  }
-
-  private void charge(long amount) {
-    steps += amount;
-    if (steps > MOST_STEPS) {
-      throw new Undescribed("its config calls for more work than any real model's");
-    }
   }
 }

@@ -53,6 +53,15 @@ final class PythonValues {
     return value instanceof Boolean on ? Size.of(on ? 1 : 0) : as(Size.class, value);
   }
 
+  /** A length or a count. */
+  static Size extent(Object value) {
+    Size size = as(Size.class, value);
+    if (size.value() < 0) {
+      throw new Unfit("a size is negative", size.fields());
+    }
+    return size;
+  }
+
   static double real(Object value) {
     return value instanceof Real real ? real.value() : (double) size(value).value();
   }

@@ -2,43 +2,93 @@ package dev.zdoctor.architecture.derived;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.zdoctor.architecture.blueprint.LoadRename;
-import dev.zdoctor.architecture.blueprint.ModuleNode;
+import dev.zdoctor.architecture.blueprint.Blueprint;
+import dev.zdoctor.architecture.blueprint.PatternRename;
+import dev.zdoctor.architecture.blueprint.Pieces;
 import dev.zdoctor.architecture.blueprint.Size;
 import dev.zdoctor.architecture.blueprint.Slot;
 import dev.zdoctor.architecture.blueprint.Undescribed;
+import dev.zdoctor.io.JsonValue;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Objects;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
-/** Declares the tensors that a table's rows give for one config. */
+/** Adds the tensors that one class of a table has under one config to a drawing. */
 final class Rows {
-  private record Joining(String name, int place, Slot slot) {}
-
-  private final Evaluator evaluator;
-  private final ModuleNode root;
-  private final Map<String, Size> counts = new HashMap<>();
-  private final Map<String, Slot> slots = new LinkedHashMap<>();
-  private final Map<String, String> ties = new LinkedHashMap<>();
-  private final Map<String, String> saved = new HashMap<>();
-  private final Map<String, Size> stacks = new LinkedHashMap<>();
-  private final List<Joining> joinings = new ArrayList<>();
-  private String tokens = "";
-  private String prefix = "";
-
-  Rows(Evaluator evaluator, ModuleNode root) {
-    this.evaluator = evaluator;
-    this.root = root;
+  /**
+   * Where a model lies in the outermost one.
+   *
+   * @param inMemory what its names start with there
+   * @param onDisk the same on disk
+   * @param isText whether token ids index its embedding
+   */
+  record Place(String inMemory, String onDisk, boolean isText, int depth) {
+    static final Place TOP = new Place("", "", true, 0);
   }
 
-  void apply(Table.Line fact, Table table) {
+  private final Table table;
+  private final Fields config;
+  private final Place place;
+  private final Drawing drawing;
+  private final Work work;
+  private final Evaluator evaluator;
+  private final Map<String, Size> counts = new HashMap<>();
+  private String prefix = "";
+
+  Rows(Table table, Fields given, Place place, Drawing drawing, Work work) {
+    this.table = table;
+    this.config = completed(table, given, work);
+    this.place = place;
+    this.drawing = drawing;
+    this.work = work;
+    this.evaluator = new Evaluator(table, config, work);
+  }
+
+  void declare(Table.Line modelClass) {
+    work.nesting(place.depth());
+    JsonValue pruned = config.get("pruned_heads");
+    if (!pruned.fields().isEmpty()) {
+      throw new Undescribed("some of its attention heads were pruned");
+    }
+    for (Table.Line fact : table.facts()) {
+      apply(fact);
+    }
+    for (Table.Line fact : modelClass.below()) {
+      apply(fact);
+    }
+    // transformers 5 ties some heads whatever the config says, and would hide that one is lost.
+    if (Objects.equals(config.get("tie_word_embeddings").value(), false)
+        && !config.get("text_config").isObject()
+        && !work.reading().note(config.label("tie_word_embeddings"), false)) {
+      drawing.ties.remove(place.inMemory() + "lm_head.weight");
+    }
+  }
+
+  private static Fields completed(Table table, Fields given, Work work) {
+    Fields config = given;
+    for (Table.Line fact : table.facts()) {
+      if (fact.word().equals("unread") && config.states(fact.rest()) && work.reading().legacy()) {
+        config = config.without(fact.rest());
+      } else if (fact.word().equals("absent")) {
+        String section = Table.before(fact.rest(), " ; ");
+        String rest = Table.after(fact.rest(), " ; ");
+        work.read(given.label(section), "dict", given.get(section));
+        if (given.get(section).value() == null) {
+          config =
+              config.withSection(
+                  section,
+                  Table.before(rest, " ; "),
+                  List.of(Table.after(rest, " ; ").split(" ", -1)));
+        }
+      }
+    }
+    return config;
+  }
+
+  private void apply(Table.Line fact) {
     String rest = fact.rest();
     switch (fact.word()) {
       case "require" -> {
@@ -50,51 +100,26 @@ final class Rows {
         prefix = Table.after(rest, " ");
         declare(requireNonNull(table.parts().get(Table.before(rest, " "))));
       }
-      case "formerly" -> {
-        int level = rest.lastIndexOf('.', rest.length() - 2) + 1;
-        root.at(rest.substring(0, Math.max(0, level - 1))).formerly("", rest.substring(level));
+      case "formerly" -> drawing.spellings.addFormerLevel(place.inMemory() + rest);
+      case "load" -> {
+        // The outermost table has the renames of the models that it usually holds.
+        if (place.depth() == 0) {
+          drawing.spellings.addOnLoading(patternRename(Cells.of(fact).all()));
+        }
       }
-      case "load" -> root.loadedWith(loadRename(List.of(rest.split(" ; ", -1))));
-      case "ignore" -> root.leftovers(Pattern.compile(rest));
-      case "pin16" -> root.pinInFp16(rest);
-      case "pin" -> root.pinAlways(rest);
+      case "save" -> {
+        if (place.depth() > 0) {
+          throw new Undescribed("a model that it holds could not be derived in full");
+        }
+        drawing.spellings.addOnSaving(patternRename(Cells.of(fact).all()));
+      }
+      case "ignore" -> drawing.leftovers.add(rest);
+      case "pin16" -> drawing.add(Blueprint.Trait.PINNED_IN_FP16, rest);
+      case "pin" -> drawing.add(Blueprint.Trait.PINNED, rest);
+      case "conv1d" -> drawing.add(Blueprint.Trait.INPUTS_FIRST, rest);
+      case "absent", "unread", "lacks", "auto" -> {}
       default -> throw new IllegalStateException("a table has the fact " + fact.word());
     }
-  }
-
-  /** Ties and joined tensors can be declared only once every row is known. */
-  void finish(boolean untieHead) {
-    if (untieHead) {
-      ties.remove("lm_head.weight");
-    }
-    for (String alias : List.copyOf(ties.keySet())) {
-      String source = origin(alias);
-      Slot original = slots.get(source);
-      if (original != null && !source.equals(alias)) {
-        slots.computeIfPresent(alias, (name, slot) -> slot.withSizes(original.sizes()));
-        root.tie(alias, source);
-      }
-    }
-    joinings.stream()
-        .sorted(Comparator.comparingInt(Joining::place))
-        .collect(
-            Collectors.groupingBy(
-                Joining::name,
-                LinkedHashMap::new,
-                Collectors.mapping(Joining::slot, Collectors.toList())))
-        .forEach((name, pieces) -> slots.put(name, Slot.joining(name, pieces)));
-    slots.values().forEach(slot -> root.declare(slot, slot.name().equals(tokens)));
-    stacks.forEach(root::counted);
-    saved.forEach(root::savedExactlyAs);
-  }
-
-  private String origin(String alias) {
-    Set<String> seen = new HashSet<>();
-    String name = alias;
-    while (seen.add(name)) {
-      name = ties.getOrDefault(name, name);
-    }
-    return name;
   }
 
   private void declare(List<Table.Line> lines) {
@@ -103,103 +128,167 @@ final class Rows {
         case "for" -> {
           String counter = Table.before(line.rest(), " ");
           Size count = PythonValues.size(evaluator.value(Table.after(line.rest(), " < ")));
-          root.charge(count);
+          work.tensors(count);
           counts.put(counter, count);
           evaluator.repeat(counter, count, () -> declare(line.below()));
         }
         case "if" -> declare(evaluator.holds(line.rest()) ? line.below() : List.of());
-        default -> row(List.of((line.word() + " " + line.rest()).split(" ; ", -1)));
+        default -> {
+          Cells cells = Cells.of(line);
+          if (holds(cells.one("if"))) {
+            row(cells);
+          }
+        }
       }
     }
   }
 
-  private void row(List<String> cells) {
-    if (!marked(cells, "if").stream().allMatch(evaluator::holds)) {
+  private void row(Cells cells) {
+    if (cells.has("open")) {
+      drawing.openParts.add(inMemory(Table.before(cells.name(), "*")));
       return;
     }
-    List<Size> sizes =
-        PythonValues.items(evaluator.value(cells.get(1))).stream()
-            .map(size -> PythonValues.as(Size.class, size))
-            .toList();
-    String name = spelled(cells.get(0));
-    Slot slot =
-        new Slot(name, sizes, cells.contains("buffer"), cells.contains("optional"), Slot.WHOLE);
-    marked(cells, "saved").forEach(other -> saved.put(name, spelled(other)));
-    if (marked(cells, "when").stream().allMatch(evaluator::holds)) {
-      marked(cells, "tied").forEach(source -> ties.put(name, spelled(source)));
+    if (!cells.one("model").isEmpty()) {
+      nest(cells);
+      return;
     }
-    tokens = cells.contains("tokens") ? name : tokens;
-    List<String> joined = marked(cells, "joined");
+    List<Size> sizes = new ArrayList<>();
+    for (Object size : PythonValues.items(evaluator.value(cells.shape()))) {
+      sizes.add(PythonValues.extent(size));
+    }
+    work.tensors(Size.of(1));
+    String name = inMemory(cells.name());
+    Slot slot = new Slot(name, sizes, cells.has("buffer"), cells.has("optional"), Pieces.NONE);
+    if (!cells.one("tied").isEmpty() && holds(cells.one("when"))) {
+      drawing.ties.put(name, inMemory(cells.one("tied")));
+    }
+    if (cells.has("tokens") && place.isText() && drawing.tokens.isEmpty()) {
+      drawing.tokens = name;
+    }
+    String joined = cells.one("joined");
     if (joined.isEmpty()) {
-      slots.put(name, cut(slot, cells));
+      drawing.slots.put(name, asSaved(slot, cells));
     } else {
-      joinings.add(
-          new Joining(
-              spelled(Table.after(joined.get(0), " ")),
-              Integer.parseInt(Table.before(joined.get(0), " ")),
-              slot));
+      drawing
+          .joinings
+          .computeIfAbsent(onDisk(Table.after(joined, " ")), unused -> new ArrayList<>())
+          .add(
+              new Conversions.Part(
+                  slot,
+                  Integer.parseInt(Table.before(joined, " ")),
+                  number(cells, "rotary", 0),
+                  (int) number(cells, "woven", -1)));
     }
   }
 
-  private Slot cut(Slot slot, List<String> cells) {
-    List<String> split = marked(cells, "split").stream().map(this::spelled).toList();
-    if (!split.isEmpty()) {
-      return slot.savedInEqualParts(split);
+  private Slot asSaved(Slot slot, Cells cells) {
+    if (!cells.one("experts").isEmpty()) {
+      return experts(slot, cells);
     }
-    List<String> experts = marked(cells, "experts").stream().map(this::spelled).toList();
-    if (experts.isEmpty()) {
-      return slot;
+    if (!cells.one("split").isEmpty()) {
+      return Conversions.split(
+          slot,
+          cells.each("split").stream().map(this::onDisk).toList(),
+          (int) number(cells, "along", 0));
     }
+    String saved =
+        cells.one("saved").isEmpty() && place.inMemory().equals(place.onDisk())
+            ? slot.name()
+            : onDisk(cells.one("saved").isEmpty() ? cells.name() : cells.one("saved"));
+    if (cells.has("transposed")) {
+      return Conversions.transposed(slot, saved);
+    }
+    if (!cells.one("woven").isEmpty()) {
+      return Conversions.woven(slot, saved, (int) number(cells, "woven", 0));
+    }
+    if (!saved.equals(slot.name())) {
+      drawing.spellings.addSaved(slot.name(), saved);
+    }
+    return slot;
+  }
+
+  private Slot experts(Slot slot, Cells cells) {
+    List<String> patterns = cells.each("experts").stream().map(this::onDisk).toList();
     Size count = slot.sizes().get(0);
-    root.charge(count);
-    List<String> matrices =
-        experts.stream()
-            .map(pattern -> Table.after(pattern, "*.").replaceFirst("\\.weight$", ""))
-            .toList();
-    Slot fused = slot.ofExperts(matrices);
-    List<Slot> pieces = fused.split();
-    for (int index = 0; index < pieces.size(); index++) {
-      saved.put(
-          pieces.get(index).name(),
-          experts
-              .get(index % experts.size())
-              .replace("*", Integer.toString(index / experts.size())));
+    work.tensors(count.giving(count.value() * patterns.size()));
+    Slot fused =
+        Conversions.experts(
+            slot, patterns.stream().map(pattern -> Table.after(pattern, "*.")).toList());
+    long first = number(cells, "from", 0);
+    for (int index = 0; index < fused.split().size(); index++) {
+      String name = fused.split().get(index).name();
+      String saved =
+          patterns
+              .get(index % patterns.size())
+              .replace("*", Long.toString(first + index / patterns.size()));
+      if (!saved.equals(name)) {
+        drawing.spellings.addSaved(name, saved);
+      }
     }
-    stacks.put(slot.parent(), count);
-    stacks.put(Table.before(experts.get(0), "*"), count);
+    drawing.stacks.put(slot.parent(), count);
+    drawing.stacks.put(Table.before(patterns.get(0), "*"), count.giving(first + count.value()));
     return fused;
   }
 
+  /** A model of whichever type a section of the config names. */
+  private void nest(Cells cells) {
+    String section = Table.before(cells.shape(), ".model_type");
+    String type = PythonValues.text(evaluator.value(cells.shape()));
+    String unknown = "it holds a model of type " + type + ", which zdoctor ";
+    Table inner = Table.of(type).orElseThrow(() -> new Undescribed(unknown + "does not know"));
+    String name = inMemory(Table.before(cells.name(), "*"));
+    String saved =
+        onDisk(Table.before(cells.one("saved").isEmpty() ? cells.name() : cells.one("saved"), "*"));
+    // Such names are from when the whole language model was nested, under its own base prefix.
+    boolean expectsModel = saved.endsWith("language_model.model.");
+    Table.Line modelClass =
+        inner
+            .builtBy(cells.one("model"))
+            .filter(found -> !expectsModel || Table.after(found.rest(), " ").equals("model"))
+            .orElseThrow(() -> new Undescribed(unknown + "knows only on its own"));
+    Place within =
+        new Place(name, saved, place.isText() && section.equals("text_config"), place.depth() + 1);
+    new Rows(inner, config.section(section), within, drawing, work).declare(modelClass);
+  }
+
+  private boolean holds(String condition) {
+    return condition.isEmpty() || evaluator.holds(condition);
+  }
+
+  private long number(Cells cells, String mark, long otherwise) {
+    return cells.one(mark).isEmpty()
+        ? otherwise
+        : PythonValues.extent(evaluator.value(cells.one(mark))).value();
+  }
+
+  private String inMemory(String template) {
+    return spelled(place.inMemory(), template);
+  }
+
+  private String onDisk(String template) {
+    return spelled(place.onDisk(), template);
+  }
+
   /** Fills in a name's numbers, and notes the lists that they count through. */
-  private String spelled(String template) {
-    StringBuilder name = new StringBuilder(prefix);
+  private String spelled(String start, String template) {
+    StringBuilder name = new StringBuilder(start).append(prefix);
     String rest = template;
     for (; rest.contains("{"); rest = Table.after(rest, "}")) {
       name.append(Table.before(rest, "{"));
       String formula = Table.before(Table.after(rest, "{"), "}");
       Size count = counts.get(formula);
       if (count != null) {
-        stacks.putIfAbsent(name.toString(), count);
+        drawing.stacks.putIfAbsent(name.toString(), count);
       }
       name.append(PythonValues.text(evaluator.value(formula)));
     }
     return name.append(rest).toString();
   }
 
-  private static List<String> marked(List<String> cells, String mark) {
-    List<String> found = new ArrayList<>();
-    for (String cell : cells.subList(2, cells.size())) {
-      if (cell.startsWith(mark) && cell.startsWith(" ", mark.length())) {
-        found.add(cell.substring(mark.length() + 1));
-      }
-    }
-    return found;
-  }
-
-  private static LoadRename loadRename(List<String> cells) {
+  private static PatternRename patternRename(List<String> cells) {
     List<String> scopes = cells.stream().skip(2).map(cell -> Table.after(cell, " ")).toList();
-    return new LoadRename(
-        Pattern.compile(cells.get(0)),
+    return new PatternRename(
+        Pattern.compile(Table.after(cells.get(0), " ")),
         Table.after(cells.get(1), " "),
         scopes.isEmpty() ? List.of("") : scopes);
   }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The facts about one model type. docs/adding-a-family.md gives the format. */
 record Table(
-    Map<String, String> defaults,
+    Map<String, Default> defaults,
     Map<String, String> lets,
     List<Line> facts,
     Map<String, Line> classes,
@@ -29,10 +29,25 @@ record Table(
   /** A line's first word and the rest, with the lines that are indented below it. */
   record Line(String word, String rest, List<Line> below) {}
 
+  /** {@code type} is int, bool or dict, with a question mark if null is allowed, or else empty. */
+  record Default(String formula, String type) {}
+
   static Optional<Table> of(String modelType) {
     return Optional.of(modelType)
         .filter(TYPE.asMatchPredicate())
         .map(type -> READ.computeIfAbsent(type, Table::read));
+  }
+
+  /** The class that one of transformers' Auto classes builds for this type. */
+  Optional<Line> builtBy(String autoClass) {
+    for (Line declared : classes.values()) {
+      for (Line fact : declared.below()) {
+        if (fact.word().equals("auto") && fact.rest().equals(autoClass)) {
+          return Optional.of(declared);
+        }
+      }
+    }
+    return Optional.empty();
   }
 
   Formula formula(String text) {
@@ -59,7 +74,10 @@ record Table(
     for (Line line : lines(text)) {
       String name = before(line.rest(), " ");
       switch (line.word()) {
-        case "default" -> table.defaults.put(name, after(line.rest(), " = "));
+        case "default" ->
+            table.defaults.put(
+                name,
+                new Default(before(after(line.rest(), " = "), " ; "), after(line.rest(), " ; ")));
         case "let" -> table.lets.put(name, after(line.rest(), " = "));
         case "class" -> table.classes.put(name, line);
         case "part" -> table.parts.put(name, line.below());

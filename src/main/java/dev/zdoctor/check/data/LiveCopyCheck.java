@@ -10,6 +10,7 @@ import dev.zdoctor.tensor.Joined;
 import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Stored;
+import dev.zdoctor.tensor.Swapped;
 import dev.zdoctor.tensor.Tensor;
 import dev.zdoctor.tensor.Training;
 import java.nio.file.Path;
@@ -107,6 +108,9 @@ public final class LiveCopyCheck {
     }
     if (recipe instanceof Recipe.Sliced sliced) {
       return files(sliced.whole());
+    }
+    if (recipe instanceof Swapped swapped) {
+      return files(swapped.source());
     }
     if (recipe instanceof Recipe.Partitioned partitioned) {
       return partitioned.partitions().stream().flatMap(LiveCopyCheck::files);

@@ -29,11 +29,11 @@ public final class ComparedModel {
   // What save_pretrained does to most multimodal models' names, for those that have no family.
   private static final List<Rename> USUAL_RENAMES =
       List.of(
-          new Rename("", "model.language_model.", "language_model.model.", false),
-          new Rename("", "model.language_model.", "model.", false),
-          new Rename("", "lm_head.", "language_model.lm_head.", false),
-          new Rename("", "model.", "", false),
-          new Rename("", "transformer.", "", false));
+          new Rename("", "model.language_model.", "language_model.model."),
+          new Rename("", "model.language_model.", "model."),
+          new Rename("", "lm_head.", "language_model.lm_head."),
+          new Rename("", "model.", ""),
+          new Rename("", "transformer.", ""));
   private static final Map<String, List<String>> USUAL_EXPERTS =
       Map.of("gate_up_proj", List.of("gate_proj", "up_proj"), "down_proj", List.of("down_proj"));
 

@@ -23,7 +23,7 @@ public record Published(List<Tensor> tensors, ModelConfig config) {
   /** Its prediction layers, if the other model has none of them. */
   public List<Tensor> predictionLayersAbsentFrom(List<Tensor> own) {
     Predicate<String> predicts =
-        PredictionLayers.names(new JsonValue(config.values())).asPredicate();
+        Pattern.compile(PredictionLayers.pattern(new JsonValue(config.values()))).asPredicate();
     Map<Boolean, List<Tensor>> parts =
         tensors.stream()
             .filter(tensor -> !tensor.isPlaceholder())
@@ -46,8 +46,8 @@ public record Published(List<Tensor> tensors, ModelConfig config) {
    * lead to them.
    */
   public Paired pair(List<Tensor> own) {
-    ComparedModel ours = new ComparedModel(own, config);
-    ComparedModel theirs = new ComparedModel(tensors, config);
+    ComparedModel ours = new ComparedModel(own, null);
+    ComparedModel theirs = new ComparedModel(tensors, null);
     ours.approach(theirs);
     Map<String, List<Tensor>> parts =
         ours.tensors().stream().collect(Collectors.groupingBy(ours::fileName));

@@ -8,6 +8,7 @@ import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Coverage;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
 import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -87,6 +88,14 @@ public final class ShapeCheck {
     }
     Architecture architecture = known.get();
     String custom = architecture.whyNotStock();
+    if (architecture.isWhole() && !architecture.isStock()) {
+      ShapeResult outline = outline(tensors, config, scope, custom);
+      // A model's own code may overrule its table, but hardly the conventions that all models keep.
+      if (outline.findings().stream().anyMatch(Finding::isError)
+          || architecture.tryMatch(tensors).isEmpty()) {
+        return outline;
+      }
+    }
     try {
       FamilyCheck check = new FamilyCheck(architecture, tensors, config, scope);
       if (!architecture.isWhole() && !config.hasRemoteCode()) {
@@ -95,6 +104,15 @@ public final class ShapeCheck {
             Coverage.PARTIAL,
             "its config does not describe the vision tower",
             "Only the language model could be checked");
+      }
+      if (architecture.isStock() && !architecture.isExact()) {
+        String parts =
+            Words.examples(architecture.openParts().stream().map(part -> part + "*").toList());
+        return partial(
+            check.exact().findings(),
+            Coverage.PARTIAL,
+            "the tensors of " + parts + " could not be derived from transformers",
+            "Not every name and shape could be checked");
       }
       return architecture.isStock()
           ? check.exact()

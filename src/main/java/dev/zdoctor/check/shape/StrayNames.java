@@ -29,6 +29,8 @@ final class StrayNames {
     this.configName = Words.name(config.file());
     this.hint = hint;
     for (Blueprint.Stack stack : match.blueprint().stacks()) {
+      stacks.putIfAbsent(
+          match.naming().spellByAnalogy(match.blueprint(), stack.prefix()), stack.count());
       stacks.put(match.naming().spell(match.blueprint(), stack.prefix()), stack.count());
     }
   }

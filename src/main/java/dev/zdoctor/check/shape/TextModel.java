@@ -1,9 +1,8 @@
 package dev.zdoctor.check.shape;
 
 import dev.zdoctor.architecture.ModelConfig;
-import dev.zdoctor.architecture.blueprint.Settings;
 import dev.zdoctor.architecture.blueprint.Size;
-import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.JsonValue;
 import dev.zdoctor.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -14,10 +13,8 @@ import java.util.OptionalLong;
 /**
  * The language model of an architecture that no family describes, as far as the conventions of
  * transformers reveal it.
- *
- * @param settings its section of the config
  */
-record TextModel(Tensor embedding, Settings settings) {
+record TextModel(Tensor embedding, JsonValue config) {
   private static final List<String> EMBEDDINGS =
       List.of("embed_tokens", "wte", "word_embeddings", "tok_embeddings", "embed_in");
 
@@ -30,24 +27,24 @@ record TextModel(Tensor embedding, Settings settings) {
         embeddings.add(tensor);
       }
     }
-    Settings root = config.settings();
-    try {
-      Settings text = root.has("text_config") ? root.section("text_config") : root;
-      return embeddings.size() == 1
-          ? Optional.of(new TextModel(embeddings.get(0), text))
-          : Optional.empty();
-    } catch (Fault notASection) {
-      return Optional.empty();
-    }
+    return embeddings.size() == 1
+        ? Optional.of(new TextModel(embeddings.get(0), new JsonValue(config.values())))
+        : Optional.empty();
   }
 
   /** The first of these fields that holds a count. */
   Optional<Size> count(String... keys) {
-    try {
-      return Arrays.stream(keys).filter(settings::isNumber).findFirst().map(settings::size);
-    } catch (Fault notACount) {
-      return Optional.empty();
-    }
+    boolean nested = config.get("text_config").value() != null;
+    JsonValue section = nested ? config.get("text_config") : config;
+    return Arrays.stream(keys)
+        .filter(key -> section.get(key).whole().orElse(-1) >= 0)
+        .findFirst()
+        .map(
+            key ->
+                new Size(
+                    section.get(key).whole().orElseThrow(),
+                    List.of(nested ? "text_config." + key : key),
+                    true));
   }
 
   OptionalLong rows() {

@@ -21,7 +21,8 @@ class FormulaTest {
       new Table(Map.of(), Map.of(), List.of(), Map.of(), Map.of(), new HashMap<>());
 
   private static Evaluator on(Map<?, ?> config) {
-    return new Evaluator(EMPTY, new Reading(Path.of("config.json"), false, ""), config);
+    return new Evaluator(
+        EMPTY, Fields.of(config), new Work(new Reading(Path.of("config.json"), false, "")));
   }
 
   @ParameterizedTest
@@ -47,6 +48,7 @@ class FormulaTest {
         "sum([i * i for i in range(4)]) == 14",
         "fold(3, 1, lambda i, j: j * 2 + i) == 12",
         "2.0 in [1, 2]",
+        "[1, 2] * 2 == [1, 2, 1, 2]",
         "max(1, 2.5, 2) == 2.5",
         "1e-05 < 1",
         "at_layer(dict(\"05\", 7), 5) == 7"

@@ -3,8 +3,10 @@ package dev.zdoctor.architecture.derived;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.LoaderNames;
 import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.ParameterCount;
 import dev.zdoctor.architecture.Recorded;
 import dev.zdoctor.check.shape.Scope;
 import dev.zdoctor.check.shape.ShapeCheck;
@@ -20,11 +22,13 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -32,6 +36,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TablesTest {
   private static final List<Recorded> TYPES =
       Recorded.load(Path.of("testdata/shapes/types.jsonl.gz"));
+
+  /** save_pretrained gives these names that their published models lack. */
+  private static final Set<String> MISSAVED =
+      Set.of("altclip", "kimi_k25", "qianfan_ocr", "vit_mae", "vit_msn");
 
   @TempDir Path folder;
 
@@ -49,7 +57,7 @@ class TablesTest {
     for (Recorded model : TYPES) {
       exact += check(model.inMemory(), model.config(folder)).coverage() == Coverage.EXACT ? 1 : 0;
     }
-    assertThat(exact).isGreaterThanOrEqualTo(550);
+    assertThat(exact).isGreaterThanOrEqualTo(570);
   }
 
   @ParameterizedTest
@@ -61,7 +69,10 @@ class TablesTest {
     assertThat(check(onDisk, config).findings()).noneMatch(Finding::isError);
     List<Tensor> written = LoaderNames.apply(model.inMemory(), config, false, onDisk);
     assertThat(check(written, config).findings()).noneMatch(Finding::isError);
-    if (LoaderNames.knows(onDisk, config) && model.names("tied").isEmpty()) {
+    if (LoaderNames.knows(onDisk, config)
+        && model.names("tied").isEmpty()
+        && !MISSAVED.contains(config.modelType().orElseThrow())
+        && !onDisk.toString().contains("language_model.model.model.")) {
       assertThat(Recorded.shapes(written)).containsAllEntriesOf(Recorded.shapes(onDisk));
     }
   }
@@ -73,6 +84,42 @@ class TablesTest {
     assertThat(check(model.onDisk(), config).findings()).noneMatch(Finding::isError);
     assertThat(Recorded.shapes(LoaderNames.apply(model.onDisk(), config, false, List.of())))
         .containsAllEntriesOf(Recorded.shapes(model.onDisk()));
+    List<Tensor> asIn5 = CanonicalNames.apply(model.onDisk(), config);
+    assertThat(Recorded.shapes(LoaderNames.apply(asIn5, config, false, List.of())))
+        .containsAllEntriesOf(Recorded.shapes(model.onDisk()));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "kimi_k25, language_model.model.layers.0.input_layernorm.weight",
+    "qianfan_ocr, language_model.model.layers.0.input_layernorm.weight",
+    "voxtral, language_model.model.layers.0.input_layernorm.weight",
+    "altclip, vision_model.encoder.layers.0.layer_norm1.weight"
+  })
+  void aRenameThatSavingMisappliesIsNotFollowed(String type, String published) throws IOException {
+    Recorded model = named(type);
+    assertThat(Recorded.shapes(model.onDisk())).doesNotContainKey(published);
+    assertThat(
+            Recorded.shapes(
+                LoaderNames.apply(model.inMemory(), model.config(folder), false, List.of())))
+        .containsKey(published);
+  }
+
+  @Test
+  void aModelWithAnOpenPartIsCheckedElsewhere() throws IOException {
+    Recorded model = named("gemma3n");
+    ModelConfig config = model.config(folder);
+    assertThat(
+            check(model.onDisk().isEmpty() ? model.inMemory() : model.onDisk(), config).coverage())
+        .isEqualTo(Coverage.PARTIAL);
+    List<Tensor> less =
+        model.inMemory().stream()
+            .filter(tensor -> !tensor.name().endsWith("layers.1.mlp.up_proj.weight"))
+            .toList();
+    assertThat(check(less, config).findings())
+        .extracting(Finding::code)
+        .containsExactly(Code.MISSING_TENSOR, Code.SHAPES_UNCHECKED);
+    assertThat(ParameterCount.total(config)).isEmpty();
   }
 
   @Test
@@ -147,7 +194,9 @@ class TablesTest {
             model.onDisk(),
             model.config(folder, json -> json.setAll((ObjectNode) Zdoctor.parse(fields))));
     assertThat(result.coverage()).isNotEqualTo(Coverage.EXACT);
-    assertThat(result.findings()).extracting(Finding::code).contains(Code.SHAPES_UNCHECKED);
+    assertThat(result.findings())
+        .extracting(Finding::code)
+        .containsAnyOf(Code.SHAPES_UNCHECKED, Code.BAD_CONFIG, Code.LIMIT_EXCEEDED);
   }
 
   @Test
@@ -159,9 +208,8 @@ class TablesTest {
         .allSatisfy(
             file -> {
               Table table = Table.of(Words.name(file).replace(".txt", "")).orElseThrow();
-              Stream.of(table.defaults(), table.lets())
-                  .flatMap(named -> named.values().stream())
-                  .forEach(table::formula);
+              table.defaults().values().forEach(standard -> table.formula(standard.formula()));
+              table.lets().values().forEach(table::formula);
               Stream.of(table.facts(), List.copyOf(table.classes().values()))
                   .forEach(lines -> read(lines, table));
               table.parts().values().forEach(lines -> read(lines, table));
@@ -173,10 +221,19 @@ class TablesTest {
     for (Table.Line line : lines) {
       String first = Table.before(line.rest(), " ; ");
       switch (line.word()) {
-        case "ignore", "load" -> assertThat(Pattern.compile(first)).isNotNull();
+        case "ignore", "load", "save" -> assertThat(Pattern.compile(first)).isNotNull();
         case "require", "if" -> table.formula(first);
         case "for" -> table.formula(Table.after(first, " < "));
-        case "class", "use", "formerly", "pin", "pin16" -> {}
+        case "class",
+            "use",
+            "formerly",
+            "pin",
+            "pin16",
+            "conv1d",
+            "absent",
+            "unread",
+            "lacks",
+            "auto" -> {}
         default -> table.formula(Table.before(Table.after(" " + line.rest(), " ; "), " ; "));
       }
       read(line.below(), table);

@@ -81,9 +81,7 @@ class Configs(Operations):
         counted = f.choose(f.binary("==", labels, None), 2, f.call("len", labels))
         config.attributes.setdefault("num_labels", Extras(section).get("num_labels", counted))
         if cls.model_type in OTHER_IN_4 and not section:
-            self.defaults["transformers_version"] = "5"
-            release = f.index(f.call("split", Formula("field", "transformers_version"), "."), 0)
-            self.require(f.negate(f.binary("==", release, "4")), "transformers 4 gave this type other tensors", "")
+            self.require(f.negate(Formula("field", "config_from_4")), "transformers 4 gave this type other tensors", "")
         extras = Extras(section, set(_declared(cls)))
         self.call(self.attribute(config, "__post_init__"), [], {"**": extras})
         # The constructor may turn a section into a dict and back, which the sections here need not.

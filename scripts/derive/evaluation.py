@@ -59,7 +59,7 @@ class Scope(dict[str, Any]):
         super().__init__({"call__" + name: one for name, one in FUNCTIONS.items()}, call__stated=self.stated)
         self.config = dict(config)
         self.formulas = {m[1]: m[2] for line in table if (m := re.match(r"(?:default|let) (\S+) = ([^;]*)", line))}
-        self.formulas["in_transformers_4"] = "False"
+        self.formulas.update(in_transformers_4="False", config_from_4="False")
         for first, defaults, *taken in (line.split(" ; ") for line in table if line.startswith("absent ")):
             if config.get(section := first.split()[1]) is None:
                 own = {key: config[key] for key in "".join(taken).split() if key in config}

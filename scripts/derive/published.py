@@ -19,6 +19,8 @@ OTHER_IN_4 = {
 }
 """Sound models that transformers 4.51 or 4.57 saved do not fit what 5 builds from their configs."""
 
+UNTIED_BY_DEFAULT_IN_4 = {"qwen3_vl_moe_text"}
+
 LEFT_OUT = {
     "xcodec": "its config gives a section defaults that are no declared fields",
 }

@@ -14,11 +14,13 @@ from transformers.pytorch_utils import Conv1D
 from . import formula as f
 from .formula import Formula
 from .interpreter import Interpreter
+from .published import UNTIED_BY_DEFAULT_IN_4
 from .values import Choice, Config, Instance, Loop, Opaque, Path, Tensor, term
 
 FIRST_STAND_IN = 90001
 STAND_IN = re.compile(r"9\d{4}")
 IN_4 = Formula("field", "in_transformers_4")
+FROM_4 = Formula("field", "config_from_4")
 ALWAYS_TIED_IN_4 = re.compile(r"(embed_tokens\.weight|\.bias|positional_embedding)$")
 """There, tie_word_embeddings spoke only of the output layer's weight."""
 TOKENS = re.compile(r"(^|\.)(embed_tokens|word_embeddings|wte|shared|tok_embeddings)\.weight$")
@@ -134,11 +136,19 @@ class Description:
         config = self.run.attribute(model, "config")
         tied = self._says_tied(config)
         text = config.attributes.get("text_config") if isinstance(config, Config) else None
-        # transformers 4 went by the language model's own config.
-        tied = tied if text is None else f.either(tied, f.both(self._says_tied(text), IN_4))
+        tied = tied if text is None else f.choose(FROM_4, self._tied_in_4(config, text), tied)
         place = self.run.path
         pairs = self.run.attribute(model, "_tied_weights_keys")
         self.run.across(pairs, lambda some: self._tie(prefix, some, tied, place))
+
+    def _tied_in_4(self, config: Config, text: Any) -> Any:
+        """There the language model's config decided, so the outer one's default in 5 must not hide a lost head."""
+
+        def stated(section: str) -> Any:
+            return f.both(*(Formula(op, section + "tie_word_embeddings") for op in ("stated", "field")))
+
+        untied = isinstance(text, Config) and text.cls.model_type in UNTIED_BY_DEFAULT_IN_4
+        return f.either(stated(config.section), stated(text.section) if untied else self._says_tied(text))
 
     def _says_tied(self, config: Any) -> Any:
         return self.run.truth(self.run.call(getattr, [config, "tie_word_embeddings", False], {}))

@@ -166,7 +166,9 @@ class Table:
         if any(part in names for part in f.parts(value)):
             return (text, strength) if len(text) < LONGEST else ("unknown", 9)
         fields = [part.args[0] for part in f.parts(value) if part.op == "stated"]
-        self.closed[value] = self.let(fields[0] if len(fields) == 1 else "value", self.inline(value, {})[0])
+        self.closed[value] = self.let(
+            fields[0].replace(".", "_") if len(fields) == 1 else "value", self.inline(value, {})[0]
+        )
         return self.closed[value], 9
 
     def let(self, stem: str, text: str) -> str:

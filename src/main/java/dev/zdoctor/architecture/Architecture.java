@@ -15,10 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A config together with the family that describes its {@code model_type}. */
 public final class Architecture {
-  // More than one stray name costs and less than two. With no class named, a language model that
-  // lost its output layer is then not taken for a bare one, while an encoder with no head is.
-  private static final int MOVED_PREFIX_COST = 3;
-
   private final ModelConfig config;
   private final Family family;
   private final boolean whole;
@@ -63,7 +59,10 @@ public final class Architecture {
         .architecture()
         .map(known -> config.hasRemoteCode() ? known.whyNotStock() : known.obstacle)
         .or(() -> config.modelType().map(type -> "zdoctor does not know the model type " + type))
-        .orElse("the config has no model_type");
+        .orElse(
+            config.isOfDiffusers()
+                ? "zdoctor has no tables for diffusers"
+                : "the config has no model_type");
   }
 
   /** Draws the likeliest blueprint, so {@link ModelConfig} asks only once. */
@@ -76,7 +75,10 @@ public final class Architecture {
   public String whyNotStock() {
     return config.hasRemoteCode()
         ? "it brings its own code (auto_map)"
-        : "zdoctor does not know its class, " + Words.examples(config.classes());
+        : "zdoctor does not know its class, "
+            + Words.examples(config.classes())
+            + ", as one of the type "
+            + config.modelType().orElse("");
   }
 
   /** Whether the class is transformers' own, so that the family is the whole truth about it. */
@@ -142,6 +144,11 @@ public final class Architecture {
     return tryBest(tensors, candidates, field).filter(match -> match.faults() == 0).isPresent();
   }
 
+  /** All of the type's classes. */
+  List<String> classes() {
+    return family.classes();
+  }
+
   /** A class that the config does not name, and that has exactly these tensors' names. */
   public Optional<String> otherClassThatFits(List<Tensor> tensors) {
     List<String> others = new ArrayList<>(family.classes());
@@ -165,10 +172,10 @@ public final class Architecture {
       Blueprint blueprint = blueprint(className, false, flipped);
       best = better(best, Pairing.match(blueprint, tensors));
       // A config from transformers 4 is often copied beside weights from 5, and never the reverse.
-      if (cost(best) > 0 && blueprint.reading().dependsOnRelease() && !config.isRecent()) {
+      if (best.cost() > 0 && blueprint.reading().dependsOnRelease() && !config.isRecent()) {
         best = better(best, Pairing.match(blueprint(className, true, flipped), tensors));
       }
-      if (cost(best) == 0 && best.filled().size() == tensors.size()) {
+      if (best.cost() == 0 && best.filled().size() == tensors.size()) {
         break;
       }
     }
@@ -187,15 +194,11 @@ public final class Architecture {
   }
 
   private static Match better(@Nullable Match best, Match other) {
-    if (best == null || cost(other) < cost(best)) {
+    if (best == null || other.cost() < best.cost()) {
       return other;
     }
-    return cost(other) == cost(best) && other.filled().size() > best.filled().size() ? other : best;
-  }
-
-  private static int cost(Match match) {
-    return match.faults()
-        + match.strayNames()
-        + (match.naming().prefix() == Naming.Prefix.KEPT ? 0 : MOVED_PREFIX_COST);
+    return other.cost() == best.cost() && other.filled().size() > best.filled().size()
+        ? other
+        : best;
   }
 }

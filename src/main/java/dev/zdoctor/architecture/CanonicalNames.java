@@ -1,11 +1,14 @@
 package dev.zdoctor.architecture;
 
+import dev.zdoctor.architecture.blueprint.Slot;
 import dev.zdoctor.tensor.Tensor;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,5 +71,37 @@ public final class CanonicalNames {
   /** The tensors of {@link #of}, in order. */
   public static List<Tensor> apply(List<Tensor> tensors, @Nullable ModelConfig config) {
     return of(tensors, config).values().stream().flatMap(List::stream).toList();
+  }
+
+  /**
+   * The tensors, with the experts that are stored apart as the one tensor that transformers 5 has
+   * in memory.
+   */
+  public static List<Tensor> withFusedExperts(List<Tensor> tensors, @Nullable ModelConfig config) {
+    Optional<Match> match =
+        Optional.ofNullable(config)
+            .flatMap(Architecture::of)
+            .flatMap(known -> known.tryMatch(tensors));
+    Map<String, Tensor> bySlot = new HashMap<>();
+    Map<String, Tensor> result = new LinkedHashMap<>();
+    tensors.forEach(tensor -> result.put(tensor.name(), tensor));
+    match.ifPresent(
+        found ->
+            found.filled().stream()
+                .filter(Match.Filled::fits)
+                .forEach(filled -> bySlot.put(filled.slot().name(), filled.tensor())));
+    for (Slot slot : match.map(found -> found.blueprint().slots()).orElse(List.of())) {
+      List<Tensor> pieces =
+          slot.split().stream()
+              .flatMap(piece -> Stream.ofNullable(bySlot.get(piece.name())))
+              .toList();
+      if (slot.pieces().ofExperts()
+          && pieces.size() == slot.split().size()
+          && pieces.stream().map(Tensor::dtype).distinct().count() == 1) {
+        pieces.forEach(piece -> result.remove(piece.name()));
+        result.put(slot.name(), slot.pieces().join(slot, pieces));
+      }
+    }
+    return List.copyOf(result.values());
   }
 }

@@ -56,4 +56,15 @@ public record Match(
     }
     return faults;
   }
+
+  /**
+   * How badly the tensors fit. A moved prefix costs more than one stray name and less than two.
+   * With no class named, a language model that lost its output layer is then not taken for a bare
+   * one, while an encoder with no head is.
+   */
+  int cost() {
+    return faults()
+        + strayNames()
+        + (naming.prefix() == Naming.Prefix.KEPT && !hasOlderNames ? 0 : 3);
+  }
 }

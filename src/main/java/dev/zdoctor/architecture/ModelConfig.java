@@ -76,6 +76,32 @@ public final class ModelConfig {
     return text("model_type").filter(type -> !type.isEmpty());
   }
 
+  /** Whether it describes a model of diffusers, which records no dtype. */
+  public boolean isOfDiffusers() {
+    return isOfDiffusers(new JsonValue(values));
+  }
+
+  public static boolean isOfDiffusers(JsonValue config) {
+    return config.get("_class_name").value() != null && config.get("model_type").value() == null;
+  }
+
+  /** With another value in a field, whose path has dots. */
+  ModelConfig with(String path, Object value) {
+    return new ModelConfig(file, with(values, path, value));
+  }
+
+  private static Map<?, ?> with(Map<?, ?> section, String path, Object value) {
+    Map<Object, @Nullable Object> changed = new LinkedHashMap<>(section);
+    int dot = path.indexOf('.');
+    String key = dot < 0 ? path : path.substring(0, dot);
+    changed.put(
+        key,
+        dot < 0
+            ? value
+            : with(new JsonValue(section.get(key)).fields(), path.substring(dot + 1), value));
+    return changed;
+  }
+
   /** The dtype that transformers would load the model in. */
   public Optional<DType> dtype() {
     return text("dtype").or(() -> text("torch_dtype")).flatMap(DType::ofTorchName);
@@ -177,7 +203,7 @@ public final class ModelConfig {
         changed.put(key, dtype.torchName());
       }
     }
-    if (Collections.disjoint(changed.keySet(), DTYPE_KEYS)) {
+    if (Collections.disjoint(changed.keySet(), DTYPE_KEYS) && !isOfDiffusers()) {
       // transformers 5 still reads the old key, and 4.51 reads no other.
       changed.put("torch_dtype", dtype.torchName());
     }
@@ -186,16 +212,10 @@ public final class ModelConfig {
 
   /** This config with its input and output embeddings apart. */
   public ModelConfig untied() {
-    return new ModelConfig(file, untied(values));
-  }
-
-  private static Map<?, ?> untied(Map<?, ?> section) {
-    Map<Object, @Nullable Object> changed = new LinkedHashMap<>(section);
-    changed.put("tie_word_embeddings", false);
-    if (section.get("text_config") instanceof Map<?, ?> text) {
-      changed.put("text_config", untied(text));
-    }
-    return changed;
+    ModelConfig top = with("tie_word_embeddings", false);
+    return values.get("text_config") instanceof Map
+        ? top.with("text_config.tie_word_embeddings", false)
+        : top;
   }
 
   public Map<?, ?> values() {

@@ -1,5 +1,6 @@
 package dev.zdoctor.architecture;
 
+import dev.zdoctor.architecture.blueprint.Analogy;
 import dev.zdoctor.architecture.blueprint.Blueprint;
 import dev.zdoctor.architecture.blueprint.Slot;
 import dev.zdoctor.tensor.Tensor;
@@ -17,6 +18,7 @@ final class Pairing {
   private final Map<String, Tensor> unclaimed = new LinkedHashMap<>();
   private final List<Tensor> surplus = new ArrayList<>();
   private final List<Match.Filled> filled = new ArrayList<>();
+  private final Set<String> loaded = new HashSet<>();
   private final Set<String> supplied = new HashSet<>();
 
   private Pairing(Blueprint blueprint, List<Tensor> tensors) {
@@ -41,10 +43,16 @@ final class Pairing {
     }
     int byName = filled.size();
     open = claimAsLoaded(open, naming);
+    Analogy stored = new Analogy();
+    if (filled.size() > byName && !open.isEmpty()) {
+      filled.forEach(
+          one -> stored.learn(naming.spell(blueprint, one.slot().name()), one.tensor().name()));
+    }
     List<String> missing = new ArrayList<>();
     for (Slot slot : open) {
       if (!slot.optional() && !blueprint.isAlias(slot) && !supplied.contains(slot.name())) {
-        missing.add(naming.spell(blueprint, slot.name()));
+        String name = naming.spell(blueprint, slot.name());
+        missing.add(stored.spell(name).orElse(name));
       }
     }
     for (Tensor tensor : unclaimed.values()) {
@@ -136,10 +144,20 @@ final class Pairing {
       List<Slot> pieces = slot.fused() && !fused.contains(slot.name()) ? slot.split() : List.of();
       boolean split =
           !pieces.isEmpty()
-              && ((!hasFusedExperts && slot.pieces().ofExperts()) || hasAny(pieces, namings));
+              && ((!hasFusedExperts && slot.pieces().ofExperts())
+                  || hasAny(pieces, namings)
+                  || (naming.saved() && !slot.pieces().savedWhole() && !slot.pieces().ofExperts())
+                  || (hasFusedExperts && isLoaded(pieces.get(0))));
       slots.addAll(split ? pieces : List.of(slot));
     }
     return slots;
+  }
+
+  private boolean isLoaded(Slot slot) {
+    if (loaded.isEmpty() && blueprint.spellings().changeOnLoading()) {
+      unclaimed.keySet().forEach(name -> loaded.add(blueprint.spellings().loaded(name)));
+    }
+    return loaded.contains(slot.name());
   }
 
   private boolean isTransposed(Slot slot, Naming naming) {

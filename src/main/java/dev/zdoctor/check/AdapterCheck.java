@@ -4,7 +4,9 @@ import dev.zdoctor.check.shape.ShapeCheck;
 import dev.zdoctor.check.shape.ShapeResult;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.DiffusersLora;
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.SentenceModules;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Coverage;
 import dev.zdoctor.finding.Fault;
@@ -74,7 +76,8 @@ public final class AdapterCheck {
             .filter(
                 tensor ->
                     (tensor.elements() == 0
-                            && (tensor.name().contains(".lora_")
+                            && (tensor.name().contains(".lora")
+                                || tensor.name().contains(".trainable_tokens_")
                                 || ungathered.contains(tensor.name())))
                         || tensor.isPlaceholder()
                         || (tensor.name().contains(".lora_")
@@ -93,7 +96,14 @@ public final class AdapterCheck {
     List<Tensor> tensors = AdapterFiles.underFileNames(file);
     Set<String> right = tensors.stream().map(Tensor::name).collect(Collectors.toSet());
     List<String> wrapped =
-        file.tensors().stream().map(Tensor::name).filter(name -> !right.contains(name)).toList();
+        file.tensors().stream()
+            .map(Tensor::name)
+            .filter(
+                name ->
+                    DiffusersLora.of(file).isPresent()
+                        ? !DiffusersLora.unwrapped(name).equals(name)
+                        : !right.contains(name))
+            .toList();
     if (!wrapped.isEmpty()) {
       findings.add(
           Finding.error(
@@ -101,10 +111,10 @@ public final class AdapterCheck {
                   file.name()
                       + " has "
                       + Words.count(wrapped.size(), "name")
-                      + " with a wrapper, the adapter's name or another prefix than"
-                      + " base_model.model., such as "
+                      + " with a wrapper, the adapter's name or another prefix than its loader"
+                      + " expects, such as "
                       + wrapped.get(0)
-                      + ". PEFT would pass over them, and the adapter would do nothing.",
+                      + ". The loader would pass over them, and the adapter would do nothing.",
                   checkpoint.command("repair"))
               .inFile(file.location())
               .aboutTensors(wrapped));
@@ -112,6 +122,14 @@ public final class AdapterCheck {
     ShapeResult shapes =
         fit(subject, AdapterFiles.nameOf(checkpoint, file), tensors, baseOf(subject));
     findings.addAll(shapes.findings());
+    SentenceModules.in(Disk.parent(file.location()))
+        .ifPresent(
+            modules -> {
+              List<Source> weights = modules.weights();
+              weights.forEach(own -> findings.addAll(own.findings()));
+              findings.addAll(
+                  modules.judge(weights.stream().flatMap(own -> own.tensors().stream()).toList()));
+            });
     return new SourceResult(file, findings, shapes);
   }
 

@@ -72,6 +72,9 @@ final class AdapterFit {
         .forEach(
             (module, factors) ->
                 lacking.addAll(factors.lacking(module, config.usesDora(), config.usesBias())));
+    if (config.trainsTokens() && adapter.tokenRows().isEmpty()) {
+      lacking.add("token_adapter.trainable_tokens_delta");
+    }
     // The list may name modules that the model does not have, but hardly only such.
     List<String> saved = config.modulesToSave();
     if (adapter.replacements().stream()
@@ -119,7 +122,8 @@ final class AdapterFit {
                                                 ? 0
                                                 : 1)
                                     == rank
-                                || config.unmergeableVariant().isPresent())
+                                || config.unmergeableVariant().isPresent()
+                                || config.placesByOtherRules())
                         : factors
                             .product()
                             .map(shape -> tensor.elements() == shape.get(0))
@@ -133,6 +137,23 @@ final class AdapterFit {
                           + ", and r or rank_pattern says "
                           + rank);
                 }
+              }
+            });
+    adapter
+        .tokenRows()
+        .forEach(
+            (module, rows) -> {
+              int count = config.tokenIndices(module).size();
+              if (count > 0
+                  && !rows.isPlaceholder()
+                  && (rows.shape().rank() != 2 || rows.shape().get(0) != count)) {
+                wrong.add(rows.name());
+                evidence.add(
+                    rows.name()
+                        + " is "
+                        + rows.shape()
+                        + ", and trainable_token_indices names "
+                        + Words.count(count, "row"));
               }
             });
     if (!wrong.isEmpty()) {

@@ -3,6 +3,7 @@ package dev.zdoctor.check;
 import dev.zdoctor.check.shape.Shortfall;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Focus;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Coverage;
 import dev.zdoctor.finding.Finding;
@@ -29,7 +30,17 @@ record Completeness(Subject subject, Checkpoint witness, Source shards, Source e
             && (subject.reference() == null || subject.hasFamily()))) {
       return result;
     }
-    Checkpoint witness = subject.neighbours().withShardsFor(subject.checkpoint()).orElse(null);
+    Checkpoint witness =
+        subject
+            .neighbours()
+            .withShardsFor(subject.checkpoint())
+            .map(
+                found ->
+                    found.folder().equals(subject.checkpoint().folder())
+                            && subject.checkpoint().shards() != null
+                        ? found
+                        : Focus.of(found, subject.config(), export).checkpoint())
+            .orElse(null);
     Source shards = witness == null ? null : witness.shards();
     if (witness == null || shards == null) {
       return result;

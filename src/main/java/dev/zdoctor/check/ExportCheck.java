@@ -5,6 +5,7 @@ import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.check.shape.Scope;
 import dev.zdoctor.check.shape.ShapeCheck;
 import dev.zdoctor.check.shape.ShapeResult;
+import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
@@ -28,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Whether the weights that a loader would pick can load. */
 public final class ExportCheck {
@@ -72,6 +74,14 @@ public final class ExportCheck {
           List.of());
     }
     ShapeResult shapes = subject.shapes(export.tensors(), Scope.EXPORT);
+    if (AdapterFiles.isWholeState(export)
+        && shapes.findings().stream().noneMatch(finding -> finding.code() == Code.EMPTY_TENSOR)) {
+      return new SourceResult(
+          export,
+          Stream.concat(export.findings().stream(), Stream.of(unmerged(subject, export))).toList(),
+          Coverage.NONE,
+          List.of("names and shapes"));
+    }
     List<Finding> findings = new ArrayList<>(empty(subject, export, shapes));
     shapes.findings().stream()
         .filter(finding -> finding.code() != Code.EMPTY_TENSOR)
@@ -97,6 +107,21 @@ public final class ExportCheck {
     wrapped(subject, export).ifPresent(findings::add);
     integers(subject, export).ifPresent(findings::add);
     return new SourceResult(export, findings, shapes);
+  }
+
+  private static Finding unmerged(Subject subject, Source export) {
+    return Fault.about(
+            Code.MISSING_TENSOR,
+            export.location(),
+            "is the whole state of a PEFT model, in which a loader knows no name and would run on"
+                + " random weights",
+            "Merge its adapter, with the adapter_config.json of its training:\n"
+                + subject
+                    .checkpoint()
+                    .selection()
+                    .withoutShards()
+                    .command("consolidate", export.location(), "--merge-lora"))
+        .finding();
   }
 
   /** A name that only the index has does no harm, once the model is known not to need it. */

@@ -9,6 +9,7 @@ import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.CompanionFiles;
 import dev.zdoctor.checkpoint.LoadedFiles;
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.Pipeline;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.finding.Block;
 import dev.zdoctor.finding.Code;
@@ -73,6 +74,18 @@ public final class InferenceCheck {
               .finding());
     }
     report.addAll(CompanionCheck.forInference(checkpoint));
+    checkpoint
+        .export()
+        .flatMap(export -> ModelFiles.variantOf(export.location()))
+        .ifPresent(
+            variant ->
+                report.add(
+                    Finding.warning(
+                            Code.NOT_CONSOLIDATED,
+                            "The weights are a variant, which from_pretrained opens only when"
+                                + " asked.",
+                            "Pass variant=\"" + variant + "\".")
+                        .inFile(folder)));
     ModelConfig config = subject.config();
     checkpoint
         .export()
@@ -91,7 +104,9 @@ public final class InferenceCheck {
                   + " weights.",
               "Load it from the base model, or copy its preprocessor_config.json here."));
     }
-    if (!CompanionFiles.hasTokenizer(folder)) {
+    if (!CompanionFiles.hasTokenizer(folder)
+        && Pipeline.components(Disk.parent(folder)).isEmpty()
+        && (config == null || !config.isOfDiffusers())) {
       report.add(
           Finding.info(
               Code.MISSING_TOKENIZER,

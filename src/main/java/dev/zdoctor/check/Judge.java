@@ -38,7 +38,9 @@ public final class Judge {
 
   /** Results hold only for the config that they were reached under. */
   public Judge under(@Nullable ModelConfig config) {
-    return Objects.equals(config, subject.config()) ? this : new Judge(subject.withConfig(config));
+    return Objects.equals(config, subject.config())
+        ? this
+        : new Judge(subject.lookingFor(config, null));
   }
 
   public SourceResult result(Source source) {

@@ -6,7 +6,9 @@ import dev.zdoctor.check.shape.Scope;
 import dev.zdoctor.check.shape.ShapeCheck;
 import dev.zdoctor.check.shape.ShapeResult;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Focus;
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.SentenceModules;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Coverage;
 import dev.zdoctor.finding.Fault;
@@ -21,6 +23,8 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -32,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * @param configErrors why the config is null, where the report has been told
  */
 public record Subject(
-    Checkpoint checkpoint,
+    Focus focus,
     @Nullable ModelConfig config,
     @Nullable Source reference,
     List<Finding> configErrors,
@@ -57,35 +61,49 @@ public record Subject(
           "--config " + named + " does not exist.",
           "Name the model's config.json.");
     }
+    ModelConfig config = null;
+    List<Finding> errors = List.of();
     try {
-      return new Subject(
-          checkpoint,
-          checkpoint.configFile().map(ModelConfig::read).orElse(null),
-          reference,
-          List.of(),
-          neighbours);
+      config = checkpoint.configFile().map(ModelConfig::read).orElse(null);
     } catch (Fault fault) {
-      report.add(fault.finding());
-      return new Subject(checkpoint, null, reference, List.of(fault.finding()), neighbours);
+      errors = List.of(fault.finding());
     }
+    report.addAll(errors);
+    Focus focus = Focus.of(checkpoint, config, reference);
+    return new Subject(focus, focus.config(), reference, errors, neighbours);
   }
 
   /** For a checkpoint that is only looked at in passing. */
   public static Subject of(Checkpoint checkpoint) {
     Subject subject = of(checkpoint, null, Report.on(checkpoint.path()));
-    return new Subject(checkpoint, subject.config, null, List.of(), subject.neighbours);
+    return new Subject(subject.focus, subject.config, null, List.of(), subject.neighbours);
+  }
+
+  /** Its sources hold just the model. */
+  public Checkpoint checkpoint() {
+    return focus.checkpoint();
   }
 
   public Subject withConfig(@Nullable ModelConfig other) {
-    return new Subject(checkpoint, other, reference, configErrors, neighbours);
+    return new Subject(focus, other, reference, configErrors, neighbours);
+  }
+
+  public Subject heldAgainst(Source other) {
+    return new Subject(focus, config, other, configErrors, neighbours);
+  }
+
+  /** With the model looked for anew, by another config and a model that may show its names. */
+  public Subject lookingFor(@Nullable ModelConfig other, @Nullable Source published) {
+    Focus found = Focus.of(focus.saved(), other, reference == null ? published : reference);
+    return new Subject(found, found.config(), reference, configErrors, neighbours);
   }
 
   /** Its own config, or else the one beside another model's weights. */
   public @Nullable ModelConfig configOr(Source other) {
     Path file = Disk.parent(other.location()).resolve(ModelFiles.CONFIG);
-    return checkpoint.configFile().isEmpty() && Files.exists(file)
+    return checkpoint().configFile().isEmpty() && Files.exists(file)
         ? ModelConfig.read(file)
-        : config;
+        : focus.given();
   }
 
   /** The config that describes an adapter's base, if there is a usable one. */
@@ -101,7 +119,7 @@ public record Subject(
 
   /** Whether the folder lacks the config that the checks use, so that a loader would not see it. */
   public boolean hasConfigFromElsewhere() {
-    Path own = checkpoint.folder().resolve(ModelFiles.CONFIG);
+    Path own = checkpoint().folder().resolve(ModelFiles.CONFIG);
     if (config == null || Disk.same(config.file(), own)) {
       return false;
     }
@@ -128,8 +146,29 @@ public record Subject(
   }
 
   public ShapeResult shapes(List<Tensor> tensors, Scope scope) {
-    if (reference != null) {
-      ShapeResult shapes = ShapeCheck.againstReference(tensors, reference.tensors(), config, scope);
+    SentenceModules modules = focus.modules().orElse(null);
+    if (modules == null) {
+      return ofModel(tensors, scope, reference == null ? null : reference.tensors());
+    }
+    UnaryOperator<List<Tensor>> model =
+        all -> all.stream().filter(Predicate.not(modules::owns)).toList();
+    ShapeResult shapes =
+        ofModel(
+            model.apply(tensors),
+            scope,
+            reference == null ? null : model.apply(reference.tensors()));
+    return new ShapeResult(
+        shapes.coverage(),
+        Stream.concat(
+                shapes.findings().stream(),
+                modules.judge(tensors.stream().filter(modules::owns).toList()).stream())
+            .toList(),
+        shapes.unchecked());
+  }
+
+  private ShapeResult ofModel(List<Tensor> tensors, Scope scope, @Nullable List<Tensor> truth) {
+    if (truth != null) {
+      ShapeResult shapes = ShapeCheck.againstReference(tensors, truth, config, scope);
       // The loader builds the model from the config, whatever the reference has.
       return config == null || shapes.findings().stream().anyMatch(Finding::isError)
           ? shapes
@@ -146,7 +185,7 @@ public record Subject(
       return ShapeCheck.againstConfig(tensors, config, scope);
     }
     ShapeResult shapes = ShapeCheck.withoutConfig(tensors, scope);
-    return checkpoint.configFile().isEmpty()
+    return checkpoint().configFile().isEmpty() || checkpoint().selection().submodule() != null
         ? shapes
         : new ShapeResult(
             Coverage.NONE,

@@ -1,5 +1,8 @@
 package dev.zdoctor.checkpoint;
 
+import dev.zdoctor.architecture.CanonicalNames;
+import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.Subtree;
 import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
@@ -7,6 +10,7 @@ import dev.zdoctor.io.Disk;
 import dev.zdoctor.lora.Adapter;
 import dev.zdoctor.lora.AdapterConfig;
 import dev.zdoctor.lora.PeftModel;
+import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
@@ -36,7 +40,12 @@ public final class AdapterFiles {
     boolean configured = configFile(checkpoint, PeftModel.DEFAULT_ADAPTER).isPresent();
     boolean prefixed = PeftModel.hasPrefix(shards.tensors());
     return PeftModel.hasLora(shards.tensors())
-        ? configured || prefixed || checkpoint.configFile().isEmpty()
+        ? configured
+            || prefixed
+            || checkpoint
+                .configFile()
+                .map(file -> ModelConfig.isOfDiffusers(Exports.configIn(Disk.parent(file))))
+                .orElse(true)
         : configured
             && (prefixed
                 || shards.tensors().stream()
@@ -54,14 +63,34 @@ public final class AdapterFiles {
             .map(tensor -> PeftModel.baseName(tensor.name()))
             .collect(Collectors.toSet());
     Map<String, Shape> baseShapes = new HashMap<>();
-    Stream.ofNullable(base)
-        .flatMap(source -> source.tensors().stream())
-        .forEach(tensor -> baseShapes.put(tensor.name(), tensor.shape()));
+    if (base != null) {
+      Path file = base.location().resolveSibling(ModelFiles.CONFIG);
+      ModelConfig config = Disk.exists(file) ? ModelConfig.read(file) : null;
+      Stream.concat(base.tensors().stream(), CanonicalNames.apply(base.tensors(), config).stream())
+          .forEach(tensor -> baseShapes.put(tensor.name(), tensor.shape()));
+      CanonicalNames.ties(base.tensors(), config)
+          .forEach(
+              (head, embedding) ->
+                  baseShapes.computeIfAbsent(head, unused -> baseShapes.get(embedding)));
+    }
+    Set<Recipe> resized =
+        Subtree.dataOf(
+            base == null
+                ? List.of()
+                : PeftModel.of(shards.tensors(), frozen -> false).base().stream()
+                    .filter(tensor -> hasOtherRows(tensor.shape(), baseShapes.get(tensor.name())))
+                    .toList());
     return PeftModel.of(
         shards.tensors(),
-        frozen ->
-            chosen.contains(frozen.name())
-                || !baseShapes.getOrDefault(frozen.name(), frozen.shape()).equals(frozen.shape()));
+        frozen -> chosen.contains(frozen.name()) || resized.contains(frozen.original().recipe()));
+  }
+
+  private static boolean hasOtherRows(Shape shape, @Nullable Shape inBase) {
+    return inBase != null
+        && !shape.equals(inBase)
+        && shape.rank() > 0
+        && inBase.rank() > 0
+        && shape.with(0, 0).equals(inBase.with(0, 0));
   }
 
   /** Where PEFT keeps a file of this adapter, relative to its folder. */
@@ -126,6 +155,18 @@ public final class AdapterFiles {
 
   /** Throws a fault if there is none, or if it cannot be read. */
   public static AdapterConfig config(Checkpoint checkpoint, String adapter) {
+    Optional<DiffusersLora> lora =
+        DiffusersLora.in(checkpoint).filter(unused -> configFile(checkpoint, adapter).isEmpty());
+    if (lora.isPresent()) {
+      Source shards = checkpoint.shards();
+      return lora.get()
+          .config(
+              shards != null
+                      && PeftModel.hasLora(shards.tensors())
+                      && lora.get().file().parameters() == 0
+                  ? shards.tensors()
+                  : lora.get().inPeftNames());
+    }
     return AdapterConfig.read(
         configFile(checkpoint, adapter)
             .orElseThrow(
@@ -146,8 +187,19 @@ public final class AdapterFiles {
         || (source.kind() == Source.Kind.SHARDS && isIn(checkpoint, source));
   }
 
+  /** Whether the source is the whole state dict of a PEFT model, saved as if it were a model's. */
+  public static boolean isWholeState(Source source) {
+    return source.kind() == Source.Kind.EXPORT
+        && PeftModel.hasLora(source.tensors())
+        && PeftModel.hasPrefix(source.tensors());
+  }
+
   /** An adapter file's tensors under the names that PEFT would have given them. */
   public static List<Tensor> underFileNames(Source file) {
+    Optional<DiffusersLora> lora = DiffusersLora.of(file);
+    if (lora.isPresent()) {
+      return lora.get().inPeftNames();
+    }
     Collection<List<Tensor>> inMemory =
         PeftModel.hasLora(file.tensors())
             ? PeftModel.of(
@@ -170,7 +222,7 @@ public final class AdapterFiles {
         && other.kind() == Source.Kind.ADAPTER
         && isIn(checkpoint, source)) {
       Set<String> inOther =
-          other.tensors().stream()
+          underFileNames(other).stream()
               .map(tensor -> PeftModel.baseName(tensor.name()))
               .collect(Collectors.toSet());
       Map<String, List<Tensor>> adapters =
@@ -180,8 +232,14 @@ public final class AdapterFiles {
           Disk.trueName(Disk.parent(other.location())),
           adapters.getOrDefault(PeftModel.DEFAULT_ADAPTER, first));
     }
-    return source.kind() == Source.Kind.ADAPTER
-        ? Adapter.inUse(underFileNames(source))
-        : source.tensors();
+    if (source.kind() != Source.Kind.ADAPTER) {
+      return source.tensors();
+    }
+    Stream<Tensor> ofModules =
+        SentenceModules.in(Disk.parent(source.location())).stream()
+            .flatMap(modules -> modules.weights().stream())
+            .flatMap(weights -> weights.tensors().stream())
+            .map(tensor -> tensor.named(PeftModel.PREFIX + tensor.name()));
+    return Stream.concat(Adapter.inUse(underFileNames(source)).stream(), ofModules).toList();
   }
 }

@@ -177,6 +177,14 @@ public record Checkpoint(
                             Shell.zdoctor("repair", path))
                         .inFile(path));
               }
+              Optional<Fault> foreign =
+                  DistributedSaves.in(
+                      Files.isDirectory(path) || !Words.name(path).endsWith(".distcp")
+                          ? path
+                          : folder);
+              if (foreign.isPresent()) {
+                return foreign.get();
+              }
               List<Path> others =
                   Disk.list(path).stream()
                       .filter(entry -> !Words.name(entry).startsWith("."))

@@ -1,5 +1,6 @@
 package dev.zdoctor.checkpoint;
 
+import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
@@ -12,6 +13,7 @@ import dev.zdoctor.format.WeightsIndex;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.InputFile;
 import dev.zdoctor.io.Json;
+import dev.zdoctor.io.JsonValue;
 import dev.zdoctor.tensor.Expansion;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.SourceBuilder;
@@ -19,6 +21,7 @@ import dev.zdoctor.tensor.Tensor;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -38,21 +41,74 @@ public final class Exports {
 
   /** The models in a folder, the one that a loader picks first. */
   static List<Source> models(Path folder) {
-    List<Source> sources =
+    JsonValue config = configIn(folder);
+    Loader loader = ModelConfig.isOfDiffusers(config) ? Loader.DIFFUSERS : Loader.TRANSFORMERS;
+    List<Path> entries =
         Stream.concat(
-                namedInConfig(folder).stream(),
-                ModelFiles.MODEL_ENTRIES.stream().map(folder::resolve).filter(ModelFiles::isFile))
+                config
+                    .get("transformers_weights")
+                    .text()
+                    .flatMap(name -> Inside.resolve(folder, name))
+                    .stream(),
+                Stream.concat(loader.entries().stream(), ModelFiles.MODEL_ENTRIES.stream())
+                    .map(folder::resolve)
+                    .filter(ModelFiles::isFile))
             .distinct()
-            .map(entry -> read(entry, Source.Kind.EXPORT))
             .toList();
-    if (!sources.isEmpty()) {
-      return sources;
+    List<Source> sources =
+        entries.isEmpty()
+            ? others(folder)
+            : entries.stream()
+                .map(entry -> read(entry, Source.Kind.EXPORT))
+                .map(source -> config.isObject() ? heldTo(loader, source) : source)
+                .toList();
+    Optional<SentenceModules> modules =
+        sources.isEmpty() ? Optional.empty() : SentenceModules.in(folder);
+    return modules.map(found -> sources.stream().map(found::joinedTo).toList()).orElse(sources);
+  }
+
+  /** Shards whose index is lost, or else the first variant. */
+  private static List<Source> others(Path folder) {
+    List<Path> files = Disk.list(folder);
+    List<Path> indexes =
+        files.stream().flatMap(file -> ModelFiles.indexOf(file).stream()).distinct().toList();
+    List<Path> variants =
+        files.stream()
+            .filter(ModelFiles::isFile)
+            .map(ModelFiles::entryOf)
+            .filter(file -> ModelFiles.variantOf(file).isPresent())
+            .distinct()
+            .sorted(Comparator.comparing(file -> !Words.name(file).contains(".safetensors")))
+            .toList();
+    if (!indexes.isEmpty() || variants.isEmpty()) {
+      return indexes.stream().map(index -> read(index, Source.Kind.EXPORT)).toList();
     }
-    return Disk.list(folder).stream()
-        .flatMap(file -> ModelFiles.indexOf(file).stream())
-        .distinct()
-        .map(index -> read(index, Source.Kind.EXPORT))
-        .toList();
+    Source first = read(variants.get(0), Source.Kind.EXPORT);
+    return List.of(
+        variants.size() == 1
+            ? first
+            : first.alsoUnchecked(
+                Words.names(variants.subList(1, variants.size()))
+                    + " (name the file to check it)"));
+  }
+
+  /** Each loader passes over the other's names. */
+  private static Source heldTo(Loader loader, Source source) {
+    if (loader.entries().contains(source.name())
+        || !ModelFiles.MODEL_ENTRIES.contains(source.name())) {
+      return source;
+    }
+    return source.plus(
+        Fault.about(
+                Code.WRAPPED_NAMES,
+                source.location(),
+                "has a name that "
+                    + loader.label()
+                    + " does not look for, as it opens "
+                    + loader.entries().get(0),
+                Shell.zdoctor("repair", Disk.parent(source.location())))
+            .because(Cause.Known.UNLOADABLE)
+            .finding());
   }
 
   /** The adapters that PEFT saved in subfolders of their names. */
@@ -86,9 +142,7 @@ public final class Exports {
           () ->
               Expansion.require(
                   source.build(
-                      Words.name(entry).endsWith(WeightsIndex.SUFFIX)
-                          ? indexed(entry, source)
-                          : single(entry, source),
+                      ModelFiles.isIndex(entry) ? indexed(entry, source) : single(entry, source),
                       null)));
     } catch (Fault fault) {
       source.add(fault.finding());
@@ -107,7 +161,7 @@ public final class Exports {
               + Words.name(file)
               + " (they are not read)");
     }
-    if (ModelFiles.isLoaded(file) || Words.name(source.location()).endsWith(WeightsIndex.SUFFIX)) {
+    if (ModelFiles.isLoaded(file) || ModelFiles.isIndex(source.location())) {
       unloadable(weights).forEach(source::add);
     }
     return weights.tensors();
@@ -198,15 +252,11 @@ public final class Exports {
     return shards;
   }
 
-  private static Optional<Path> namedInConfig(Path folder) {
-    Path config = folder.resolve(ModelFiles.CONFIG);
+  static JsonValue configIn(Path folder) {
     try {
-      return Json.readObject(config, Code.BAD_CONFIG)
-          .get("transformers_weights")
-          .text()
-          .flatMap(name -> Inside.resolve(folder, name));
+      return Json.readObject(folder.resolve(ModelFiles.CONFIG), Code.BAD_CONFIG);
     } catch (Fault reportedByTheConfigCheck) {
-      return Optional.empty();
+      return new JsonValue(null);
     }
   }
 }

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -21,21 +22,33 @@ public final class ModelFiles {
   /** What LLaVA's code trained beside an adapter. */
   public static final String ADAPTER_SIDE_FILE = "non_lora_trainables.bin";
 
-  /** What {@code from_pretrained} looks for; the first that is there wins. */
+  /** What LLaMA-Factory keeps a value head in, beside an adapter. */
+  public static final String VALUE_HEAD_FILE = "value_head.safetensors";
+
+  public static final List<String> SIDE_FILES = List.of(ADAPTER_SIDE_FILE, VALUE_HEAD_FILE);
+
+  /** What any {@link Loader} opens first. */
   public static final List<String> MODEL_ENTRIES =
-      List.of(
-          "model.safetensors",
-          "model.safetensors.index.json",
-          "pytorch_model.bin",
-          "pytorch_model.bin.index.json");
+      Stream.concat(Loader.TRANSFORMERS.entries().stream(), Loader.DIFFUSERS.entries().stream())
+          .toList();
 
   public static final List<String> ADAPTER_ENTRIES =
-      List.of("adapter_model.safetensors", "adapter_model.bin");
-
+      List.of(
+          "adapter_model.safetensors",
+          "adapter_model.bin",
+          DiffusersLora.STEM + ".safetensors",
+          DiffusersLora.STEM + ".bin");
+  private static final String STEMS = "(model|pytorch_model|diffusion_pytorch_model)";
   private static final Pattern SHARD =
-      Pattern.compile("(model|pytorch_model)-\\d{5,}-of-\\d{5,}(\\.safetensors|\\.bin)");
+      Pattern.compile(STEMS + "-\\d{5,}-of-\\d{5,}(\\.safetensors|\\.bin)");
+  private static final Pattern VARIANT_SHARD =
+      Pattern.compile(STEMS + "\\.([\\w-]+?)-\\d{5,}-of-\\d{5,}(\\.safetensors|\\.bin)");
+  private static final Pattern VARIANT =
+      Pattern.compile(
+          STEMS
+              + "\\.(?:(?![\\w-]*-of-\\d)([\\w-]+)\\.(?:safetensors|bin)|(?:safetensors|bin)\\.index\\.([\\w-]+)\\.json)");
   private static final Pattern WEIGHTS =
-      Pattern.compile(".*\\.(safetensors|bin|pt|pth|ckpt)(\\.index\\.json)?");
+      Pattern.compile(".*\\.(safetensors|bin|pt|pth|ckpt)(\\.index(\\.[\\w-]+)?\\.json)?");
 
   private ModelFiles() {}
 
@@ -46,6 +59,28 @@ public final class ModelFiles {
         ? Optional.of(
             file.resolveSibling(matcher.group(1) + matcher.group(2) + WeightsIndex.SUFFIX))
         : Optional.empty();
+  }
+
+  /** The variant that {@code from_pretrained} must be given to open this file first. */
+  public static Optional<String> variantOf(Path file) {
+    Matcher name = VARIANT.matcher(Words.name(file));
+    return name.matches()
+        ? Optional.of(Objects.requireNonNullElse(name.group(2), name.group(3)))
+        : Optional.empty();
+  }
+
+  /** The file that a loader would open to reach this one. */
+  static Path entryOf(Path file) {
+    Matcher shard = VARIANT_SHARD.matcher(Words.name(file));
+    return shard.matches()
+        ? file.resolveSibling(
+            shard.group(1) + shard.group(3) + ".index." + shard.group(2) + ".json")
+        : indexOf(file).orElse(file);
+  }
+
+  static boolean isIndex(Path file) {
+    return Words.name(file).endsWith(WeightsIndex.SUFFIX)
+        || (variantOf(file).isPresent() && Words.name(file).endsWith(".json"));
   }
 
   public static boolean mayHoldWeights(Path file) {
@@ -79,7 +114,8 @@ public final class ModelFiles {
   public static boolean isLoaded(Path file) {
     return MODEL_ENTRIES.contains(Words.name(file))
         || ADAPTER_ENTRIES.contains(Words.name(file))
-        || indexOf(file).isPresent();
+        || indexOf(file).isPresent()
+        || variantOf(file).isPresent();
   }
 
   public static List<Path> modelIn(Path folder) {

@@ -48,12 +48,13 @@ final class PathReader {
     if (!ModelFiles.mayHoldWeights(file)) {
       return new Checkpoint(file, folder, selection, null, List.of(), List.of());
     }
-    boolean adapter = Words.name(file).startsWith("adapter_model");
+    boolean adapter =
+        Words.name(file).startsWith("adapter_model")
+            || Words.name(file).startsWith(DiffusersLora.STEM);
     List<Source> source =
         List.of(
             Exports.read(
-                ModelFiles.indexOf(file).orElse(file),
-                adapter ? Source.Kind.ADAPTER : Source.Kind.EXPORT));
+                ModelFiles.entryOf(file), adapter ? Source.Kind.ADAPTER : Source.Kind.EXPORT));
     return new Checkpoint(
         file, folder, selection, null, adapter ? List.of() : source, adapter ? source : List.of());
   }

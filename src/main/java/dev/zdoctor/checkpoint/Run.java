@@ -1,8 +1,10 @@
 package dev.zdoctor.checkpoint;
 
+import dev.zdoctor.deepspeed.ClientState;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.Json;
 import dev.zdoctor.tensor.Source;
@@ -10,13 +12,16 @@ import dev.zdoctor.tensor.Training;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A folder that the Hugging Face Trainer fills with {@code checkpoint-N} folders.
+ * A folder that the Hugging Face Trainer fills with {@code checkpoint-N} folders, or Lightning with
+ * {@code NAME.ckpt} folders.
  *
  * @param checkpoints oldest first
  */
@@ -24,18 +29,52 @@ public record Run(Path folder, List<Path> checkpoints) {
   private static final String STATE = "trainer_state.json";
   private static final Pattern CHECKPOINT = Pattern.compile("checkpoint-(\\d{1,18})");
 
+  private static final String LIGHTNING_TAG = "checkpoint";
+  private static final Pattern LIGHTNING_STEP = Pattern.compile("step=(\\d{1,18})");
+
   /** Has no checkpoints if the folder is not a run's. */
   public static Run in(Path folder) {
+    List<Path> all = Disk.list(folder).stream().filter(Run::isCheckpoint).toList();
+    // Lightning's last.ckpt may be a link to one of the others.
+    Map<Path, Long> steps = new LinkedHashMap<>();
+    all.stream()
+        .filter(
+            one ->
+                number(one).isPresent()
+                    || !Files.isSymbolicLink(one)
+                    || all.stream()
+                        .noneMatch(other -> !Files.isSymbolicLink(other) && Disk.same(one, other)))
+        .forEach(one -> steps.put(one, step(one)));
     return new Run(
         folder,
-        Disk.list(folder).stream()
-            .filter(Run::isCheckpoint)
-            .sorted(Comparator.comparing(checkpoint -> number(checkpoint).orElseThrow()))
+        steps.keySet().stream()
+            .sorted(Comparator.comparing(one -> steps.getOrDefault(one, 0L)))
             .toList());
   }
 
   public static boolean isCheckpoint(Path path) {
-    return number(path).isPresent() && Files.isDirectory(path);
+    return (number(path).isPresent() && Files.isDirectory(path))
+        || (Disk.trueName(path).endsWith(".ckpt")
+            && Files.isDirectory(path.resolve(LIGHTNING_TAG)));
+  }
+
+  /**
+   * From its name, or else from its first model file. A save that shows neither counts as the
+   * oldest.
+   */
+  static long step(Path checkpoint) {
+    Matcher named = LIGHTNING_STEP.matcher(Words.name(checkpoint));
+    try {
+      return number(checkpoint)
+          .or(() -> named.find() ? Optional.of(Long.valueOf(named.group(1))) : Optional.empty())
+          .or(
+              () ->
+                  ClientState.fileAmong(Disk.list(checkpoint.resolve(LIGHTNING_TAG)))
+                      .flatMap(file -> TorchFile.read(file).root().get("global_step").integer()))
+          .orElse(-1L);
+    } catch (Fault reportedByItsCheck) {
+      return -1;
+    }
   }
 
   public static Optional<Long> number(Path checkpoint) {
@@ -59,7 +98,7 @@ public record Run(Path folder, List<Path> checkpoints) {
     if (tag != null) {
       return Inside.resolve(folder, tag).filter(Files::isDirectory).isPresent();
     }
-    long newest = Tags.step(newest()).or(() -> number(newest())).orElseThrow();
+    long newest = Tags.step(newest()).orElseGet(() -> step(newest()));
     return Tags.step(folder)
         .or(() -> Tags.read(folder, selection).map(Source::training).map(Training::step))
         .filter(own -> own >= newest)

@@ -14,17 +14,19 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the user said about where things are.
  *
+ * @param submodule the prefix of the model inside a container, with a trailing dot
  * @param shardFolders further folders that hold rank files
  */
 public record Selection(
     @Nullable String tag,
     @Nullable Path config,
     @Nullable Path adapterConfig,
+    @Nullable String submodule,
     List<Path> shardFolders,
     WeightCopy weights,
     Invocation invocation) {
   public static final Selection DEFAULT =
-      new Selection(null, null, null, List.of(), WeightCopy.AGREEING, Invocation.NONE);
+      new Selection(null, null, null, null, List.of(), WeightCopy.AGREEING, Invocation.NONE);
 
   /** The options that only shards can answer, as they would be typed. */
   public List<String> ofShards() {
@@ -33,12 +35,13 @@ public record Selection(
 
   /** For a folder that has no shards, or whose shards are not the ones meant. */
   public Selection withoutShards() {
-    return new Selection(null, config, adapterConfig, List.of(), WeightCopy.AGREEING, invocation);
+    return new Selection(
+        null, config, adapterConfig, null, List.of(), WeightCopy.AGREEING, invocation);
   }
 
   /** For another checkpoint of the same run. */
   public Selection forNeighbour() {
-    return new Selection(null, config, adapterConfig, List.of(), weights, invocation);
+    return new Selection(null, config, adapterConfig, submodule, List.of(), weights, invocation);
   }
 
   /** For the folder that {@code repair --from} mends: the choice among shards is the other's. */
@@ -66,6 +69,9 @@ public record Selection(
     Stream.concat(Stream.ofNullable(config), Stream.ofNullable(adapterConfig))
         .forEach(file -> words.addAll(List.of("--config", file)));
     words.addAll(given.contains("--from") ? List.of() : ofShards(given));
+    if (submodule != null && !given.contains("--submodule")) {
+      words.add("--submodule=" + submodule.substring(0, submodule.length() - 1));
+    }
     words.addAll(invocation.wordsFor(name, given));
     return Shell.zdoctor(words.toArray());
   }
@@ -80,6 +86,11 @@ public record Selection(
         more);
   }
 
+  /** The same save, for another job on another of its models. */
+  Selection afresh() {
+    return new Selection(tag, null, null, null, shardFolders, weights, Invocation.NONE);
+  }
+
   /** The same run, with another output. */
   public Selection writingTo(Path out) {
     return with(
@@ -88,7 +99,7 @@ public record Selection(
   }
 
   private Selection with(Invocation other) {
-    return new Selection(tag, config, adapterConfig, shardFolders, weights, other);
+    return new Selection(tag, config, adapterConfig, submodule, shardFolders, weights, other);
   }
 
   private List<String> ofShards(Set<String> given) {

@@ -147,7 +147,8 @@ final class Tags {
     }
   }
 
-  private static String named(Path pointer) {
+  /** The text of a file that names a folder. */
+  static String named(Path pointer) {
     Optional<Fault> notFetched = LfsPointer.in(pointer, Code.MISSING_TAG);
     if (notFetched.isPresent()) {
       throw notFetched.get();

@@ -3,6 +3,7 @@ package dev.zdoctor.cli;
 import dev.zdoctor.command.consolidate.Consolidate;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.write.ModelAssembler;
@@ -40,8 +41,8 @@ final class ConsolidateCommand implements Callable<Integer> {
       arity = "0..1",
       paramLabel = "OUT",
       description =
-          "A folder, or one file that ends in .safetensors, .bin or .pt. Default: consolidated/ in"
-              + " the checkpoint, or consolidated-N beside a checkpoint-N.")
+          "A folder, or one file that ends in .safetensors, .bin, .pt or .ckpt. Default:"
+              + " consolidated/ in the checkpoint, or consolidated-N beside a checkpoint-N.")
   @Nullable Path out;
 
   @Option(names = "--dtype", paramLabel = "DTYPE", description = "fp32 (default), bf16 or fp16.")
@@ -134,7 +135,15 @@ final class ConsolidateCommand implements Callable<Integer> {
         new Consolidate(
             host.host(console, output),
             selection.selection(),
-            new ModelAssembler(keepNames, excludeFrozen, base, mergeLora, adapter),
+            new ModelAssembler(
+                keepNames,
+                excludeFrozen,
+                base,
+                mergeLora,
+                adapter,
+                out != null
+                    && OutputFormat.ofFile(out).isPresent()
+                    && Words.name(out).endsWith(".ckpt")),
             reference,
             dtype,
             format(),

@@ -21,10 +21,18 @@ import picocli.CommandLine.Spec;
 
 /** The options that say where a checkpoint's parts are. */
 final class SelectionOptions {
-  /** The selection has the first four, and the rest only say how to print. */
+  /** The selection has the first five, and the rest only say how to print. */
   private static final Set<String> NOT_CARRIED =
       Set.of(
-          "--tag", "--config", "--shards", "--weights", "--json", "--quiet", "--junit", "--debug");
+          "--tag",
+          "--config",
+          "--shards",
+          "--weights",
+          "--submodule",
+          "--json",
+          "--quiet",
+          "--junit",
+          "--debug");
 
   @Option(
       names = {"-t", "--tag"},
@@ -52,6 +60,12 @@ final class SelectionOptions {
               + " agree.")
   WeightCopy weights = WeightCopy.AGREEING;
 
+  @Option(
+      names = "--submodule",
+      paramLabel = "PREFIX",
+      description = "The model to take, where a trainer held several, such as policy.")
+  @Nullable String submodule;
+
   @Spec(Spec.Target.MIXEE)
   CommandSpec command;
 
@@ -63,6 +77,7 @@ final class SelectionOptions {
         tag,
         ofAdapter ? null : file,
         ofAdapter ? file : null,
+        submodule == null || submodule.endsWith(".") ? submodule : submodule + ".",
         List.copyOf(shards),
         weights,
         invocation());

@@ -7,6 +7,7 @@ import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.pickle.Value;
 import dev.zdoctor.tensor.Tensor;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -16,7 +17,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 /** What the training script saved in the model file beside DeepSpeed's own entries. */
-final class ClientState {
+public final class ClientState {
   private static final Set<String> DEEPSPEEDS =
       Set.of(
           "module",
@@ -30,10 +31,33 @@ final class ClientState {
           "data_sampler",
           "random_ltd",
           "ds_config",
-          "universal_checkpoint_info");
+          "universal_checkpoint_info",
+          "ds_version",
+          "sparse_tensor_module_names",
+          "csr_tensor_module_names",
+          "skipped_steps",
+          "global_steps",
+          "global_samples",
+          "dp_world_size",
+          "mp_world_size",
+          "num_experts",
+          "checkpoint_parallel_dimensions");
   private static final int MOST_VALUES = 2_000;
 
   private ClientState() {}
+
+  /** The model file of the first rank, among a save's files. */
+  public static Optional<Path> fileAmong(List<Path> files) {
+    return files.stream()
+        .filter(file -> Words.name(file).matches("(zero_pp_rank_0_)?mp_rank_00_model_states\\.pt"))
+        .findFirst();
+  }
+
+  public static List<String> keysIn(TorchFile file) {
+    return file.root().entries().keySet().stream()
+        .filter(key -> !DEEPSPEEDS.contains(key))
+        .toList();
+  }
 
   /** A notice if it holds what may be weights, such as their moving average. */
   static Optional<Finding> weightsIn(TorchFile file) {

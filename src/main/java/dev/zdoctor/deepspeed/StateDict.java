@@ -45,6 +45,7 @@ final class StateDict {
   private final Map<String, Tensor> unwrapped = new HashMap<>();
   private final List<String> notTensors = new ArrayList<>();
   private final Set<String> quantized = new HashSet<>();
+  private final HiddenPrefix hidden;
   private final Set<String> buffers;
   private final Set<View> bufferViews;
 
@@ -66,9 +67,10 @@ final class StateDict {
             notTensors.add(name);
           }
         });
+    hidden = HiddenPrefix.of(file.root(), unwrapped.keySet());
     buffers =
         file.root().get("buffer_names").items().stream()
-            .map(name -> Wrappers.stripInner(name.asText()))
+            .map(name -> hidden.entryOf(name.asText()))
             .collect(Collectors.toSet());
     bufferViews =
         entries.values().stream()
@@ -92,7 +94,7 @@ final class StateDict {
   /** Some wrappers hide their segment in the state dict, but not in DeepSpeed's parameter lists. */
   Optional<Tensor> find(String parameter) {
     return Optional.ofNullable(
-        entries.getOrDefault(parameter, unwrapped.get(Wrappers.stripInner(parameter))));
+        entries.getOrDefault(parameter, unwrapped.get(hidden.entryOf(parameter))));
   }
 
   /** The floating entries that are not buffers, tied ones under their first name only. */
@@ -195,7 +197,7 @@ final class StateDict {
     file.root()
         .get("shared_params")
         .entries()
-        .forEach((alias, original) -> declared.put(Wrappers.stripInner(alias), original.asText()));
+        .forEach((alias, original) -> declared.put(hidden.entryOf(alias), original.asText()));
     Map<String, Tensor> originals = new HashMap<>();
     entries.forEach(
         (name, entry) -> {

@@ -110,7 +110,10 @@ record TagReading(
   }
 
   /** Warns of weights that were frozen during training, and saved only as masters. */
-  void mastersWithoutCopy(List<String> names) {
+  void mastersWithoutCopy(List<String> absent) {
+    // TRL's value-head model leaves a PEFT model out of its state dict, frozen or not.
+    List<String> names =
+        absent.stream().filter(name -> !name.contains("pretrained_model.base_model.")).toList();
     if (!names.isEmpty() && weights == WeightCopy.AGREEING) {
       source.add(
           Finding.warning(

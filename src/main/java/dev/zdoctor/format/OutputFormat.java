@@ -1,13 +1,16 @@
 package dev.zdoctor.format;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.pickle.Nodes;
 import dev.zdoctor.tensor.OutputTensor;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -15,19 +18,13 @@ import java.util.stream.Stream;
 
 /** A file format that weights can be written in. */
 public enum OutputFormat {
-  SAFETENSORS("model.safetensors", "adapter_model.safetensors", "safetensors"),
+  SAFETENSORS("safetensors"),
   /** A state dict, as torch.save writes it. */
-  BIN("pytorch_model.bin", "adapter_model.bin", "bin|pt");
+  BIN("bin|pt|ckpt");
 
-  private static final String ARCHIVE = "archive/";
-
-  private final String modelFile;
-  private final String adapterFile;
   private final Pattern fileName;
 
-  OutputFormat(String modelFile, String adapterFile, String extensions) {
-    this.modelFile = modelFile;
-    this.adapterFile = adapterFile;
+  OutputFormat(String extensions) {
     this.fileName = Pattern.compile("(?s).*\\.(" + extensions + ")");
   }
 
@@ -58,19 +55,10 @@ public enum OutputFormat {
     return name().toLowerCase(Locale.ROOT);
   }
 
-  /** The name of an unsharded model in this format. */
-  public String modelFile() {
-    return modelFile;
-  }
-
-  public String adapterFile() {
-    return adapterFile;
-  }
-
-  public FileImage image(List<OutputTensor> outputs) {
+  public FileImage image(List<OutputTensor> outputs, Envelope envelope) {
     return switch (this) {
-      case SAFETENSORS -> safetensors(FileImage.widestFirst(outputs));
-      case BIN -> torchZip(outputs);
+      case SAFETENSORS -> safetensors(FileImage.widestFirst(outputs), envelope);
+      case BIN -> torchZip(outputs, envelope);
     };
   }
 
@@ -83,18 +71,28 @@ public enum OutputFormat {
     };
   }
 
-  private static FileImage safetensors(List<OutputTensor> ordered) {
-    return FileImage.packed(SafetensorsHeader.write(ordered), ordered);
+  private static FileImage safetensors(List<OutputTensor> ordered, Envelope envelope) {
+    return FileImage.packed(
+        SafetensorsHeader.write(
+            ordered, envelope instanceof Envelope.Metadata own ? own.entries() : Map.of()),
+        ordered);
   }
 
-  private static FileImage torchZip(List<OutputTensor> outputs) {
-    ZipImage zip = new ZipImage();
-    zip.add(ARCHIVE + "data.pkl", StateDictPickle.of(outputs));
-    zip.add(ARCHIVE + "byteorder", "little".getBytes(UTF_8));
-    for (int key = 0; key < outputs.size(); key++) {
-      zip.add(ARCHIVE + "data/" + key, outputs.get(key));
+  private static FileImage torchZip(List<OutputTensor> outputs, Envelope envelope) {
+    if (!(envelope instanceof Envelope.Around around)) {
+      if (!envelope.equals(Envelope.NONE)) {
+        throw new Fault(
+            Code.BAD_USAGE,
+            "Only a safetensors file can hold this adapter's settings, such as its alpha.",
+            "Write it as safetensors.");
+      }
+      TorchImage image = new TorchImage("archive", null);
+      return image.finish(Nodes.dict(image.tensors(outputs)));
     }
-    zip.add(ARCHIVE + "version", "3\n".getBytes(UTF_8));
-    return zip.finish();
+    TorchImage image = new TorchImage("archive", around.file());
+    Map<String, Object> root = new LinkedHashMap<>();
+    around.keys().forEach(key -> root.put(key, around.file().root().get(key)));
+    root.put("state_dict", Nodes.orderedDict(image.tensors(outputs)));
+    return image.finish(Nodes.dict(root));
   }
 }

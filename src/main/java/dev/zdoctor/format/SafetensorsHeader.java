@@ -47,7 +47,9 @@ final class SafetensorsHeader {
 
   private SafetensorsHeader() {}
 
-  static List<Tensor> read(FileChannel channel, InputFile input) throws IOException {
+  /** Puts the header's text into {@code metadata}. */
+  static List<Tensor> read(FileChannel channel, InputFile input, Map<String, String> metadata)
+      throws IOException {
     Path file = input.path();
     long length = Bytes.read(channel, 0, Long.BYTES).getLong();
     if (length > input.size() - Long.BYTES) {
@@ -65,7 +67,7 @@ final class SafetensorsHeader {
         Limits.require(file, name.length(), "characters in a name", Limits.NAME_CHARACTERS);
         parser.nextToken();
         if (name.equals(METADATA)) {
-          skipMetadata(parser);
+          readMetadata(parser, metadata);
         } else {
           require(
               tensors.put(name, entry(parser, name, file, dataStart)) == null,
@@ -89,13 +91,16 @@ final class SafetensorsHeader {
   }
 
   /** The length prefix and header for tensors that follow it in this order. */
-  static byte[] write(List<OutputTensor> outputs) {
+  static byte[] write(List<OutputTensor> outputs, Map<String, String> metadata) {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     bytes.writeBytes(new byte[Long.BYTES]);
     try (JsonGenerator json = JSON.createGenerator(bytes)) {
       json.writeStartObject();
       json.writeObjectFieldStart(METADATA);
       json.writeStringField("format", "pt");
+      for (Map.Entry<String, String> entry : metadata.entrySet()) {
+        json.writeStringField(entry.getKey(), entry.getValue());
+      }
       json.writeEndObject();
       long offset = 0;
       for (OutputTensor output : outputs) {
@@ -136,12 +141,14 @@ final class SafetensorsHeader {
   }
 
   /** The reference reader refuses the whole file for a value that is not text. */
-  private static void skipMetadata(JsonParser parser) throws IOException {
+  private static void readMetadata(JsonParser parser, Map<String, String> metadata)
+      throws IOException {
     if (parser.currentToken() != JsonToken.VALUE_NULL) {
       require(parser.currentToken() == JsonToken.START_OBJECT, METADATA + " is not an object");
       for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
         require(
             parser.nextToken() == JsonToken.VALUE_STRING, key + " in " + METADATA + " is not text");
+        metadata.put(key, parser.getText());
       }
     }
   }

@@ -34,7 +34,8 @@ public record WeightsFile(
     List<String> unsafeGlobals,
     String key,
     String refusal,
-    List<String> otherKeys) {
+    List<String> otherKeys,
+    Map<String, String> metadata) {
   private static final List<String> STATE_DICT_KEYS =
       List.of("state_dict", "module", "model", "model_state_dict");
 
@@ -58,7 +59,8 @@ public record WeightsFile(
             "is a torch.save file under the name of a safetensors file",
             "Give it a name that ends in .bin.");
       }
-      List<Tensor> tensors = SafetensorsHeader.read(channel, input);
+      Map<String, String> metadata = new HashMap<>();
+      List<Tensor> tensors = SafetensorsHeader.read(channel, input, metadata);
       return new WeightsFile(
           input,
           tensors,
@@ -66,7 +68,8 @@ public record WeightsFile(
           List.of(),
           "",
           "",
-          List.of());
+          List.of(),
+          metadata);
     } catch (IOException e) {
       input.requireUnchanged();
       throw Fault.io(file, e);
@@ -113,7 +116,8 @@ public record WeightsFile(
         file.unsafeGlobals(),
         key,
         WeightsOnly.objection(file.pickle()).orElse(""),
-        nested.stream().filter(other -> !other.equals(key)).toList());
+        nested.stream().filter(other -> !other.equals(key)).toList(),
+        Map.of());
   }
 
   private static boolean holdsTensors(Value dict) {

@@ -21,6 +21,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -48,6 +49,17 @@ public final class Json {
   /** Reads a file that holds one object; anything else is a fault with the given code. */
   public static JsonValue readObject(Path file, Code code) {
     return new JsonValue(Limits.withinHeap(file, () -> parse(file, code, Json::value)));
+  }
+
+  /** The items of a file that holds one array. Any other value has none. */
+  public static List<JsonValue> readItems(Path file, Code code) {
+    JsonValue all =
+        new JsonValue(
+                Limits.withinHeap(
+                    file,
+                    () -> parse(file, code, parser -> Collections.singletonMap("", value(parser)))))
+            .get("");
+    return all.isObject() ? List.of() : all.children().toList();
   }
 
   /** For a caller that words the failure itself. */

@@ -17,10 +17,15 @@ import java.util.stream.Stream;
  * @param modules by their path in the base model
  * @param replacements whole tensors that take the place of the base's, under their names in the
  *     file
+ * @param tokenRows the trained rows of embeddings, by their module
  * @param foreign adapter tensors that are not plain LoRA's
  */
 public record Adapter(
-    Map<String, Factors> modules, List<Tensor> replacements, List<Tensor> foreign) {
+    Map<String, Factors> modules,
+    List<Tensor> replacements,
+    Map<String, Tensor> tokenRows,
+    List<Tensor> foreign) {
+  static final String TOKEN_ROWS = ".trainable_tokens_delta";
   private static final Pattern PART =
       Pattern.compile(
           "(.+)\\.lora_(A\\.weight|B\\.weight|B\\.bias|embedding_A|embedding_B|magnitude_vector)(?:\\.weight)?");
@@ -107,25 +112,37 @@ public record Adapter(
     Map<String, Factors> modules = new LinkedHashMap<>();
     List<Tensor> replacements = new ArrayList<>();
     List<Tensor> foreign = new ArrayList<>();
+    Map<String, Tensor> tokenRows = new LinkedHashMap<>();
     for (Tensor tensor : inUse(tensors)) {
       Matcher matcher = PART.matcher(tensor.name());
       if (matcher.matches()) {
         Tensor rival =
             modules
                 .computeIfAbsent(
-                    PeftModel.baseName(matcher.group(1)),
-                    unused -> new Factors(new LinkedHashMap<>()))
+                    moduleOf(matcher.group(1)), unused -> new Factors(new LinkedHashMap<>()))
                 .parts()
                 .put(matcher.group(2), tensor);
         if (rival != null) {
           throw Rivals.fault(rival.name(), tensor.name());
         }
+      } else if (tensor.name().endsWith(".token_adapter" + TOKEN_ROWS)) {
+        tokenRows.put(PeftModel.baseName(tensor.name()).replace(TOKEN_ROWS, ""), tensor);
       } else if (tensor.name().contains(".lora_") || tensor.name().contains(".trainable_tokens_")) {
         foreign.add(tensor);
       } else {
         replacements.add(tensor);
       }
     }
-    return new Adapter(modules, replacements, foreign);
+    return new Adapter(modules, replacements, tokenRows, foreign);
+  }
+
+  /**
+   * PEFT wraps a module once for each of its targeted parameters, and the depth tells their factors
+   * apart.
+   */
+  private static String moduleOf(String inFile) {
+    String module = inFile.replaceFirst("(\\.base_layer)+$", "");
+    return PeftModel.baseName(module + ".").replaceFirst("\\.$", "")
+        + inFile.substring(module.length());
   }
 }

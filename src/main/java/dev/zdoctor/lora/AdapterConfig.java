@@ -4,6 +4,7 @@ import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.io.BoundedRegex;
+import dev.zdoctor.io.JsonValue;
 import dev.zdoctor.io.Numeral;
 import java.nio.file.Path;
 import java.util.List;
@@ -30,15 +31,14 @@ public final class AdapterConfig {
           "arrow_config", "Arrow, which routes between adapters for each token",
           "use_qalora", "QA-LoRA, which pools its input",
           "use_bdlora", "block-diagonal LoRA",
-          "target_parameters", "LoRA on stacked parameters (target_parameters)",
           "layer_replication", "LoRA with replicated layers (layer_replication)",
-          "trainable_token_indices", "LoRA with trainable tokens (trainable_token_indices)",
           "megatron_config", "LoRA on Megatron's parallel layers");
 
   private final Path file;
   private final Map<?, ?> values;
 
-  private AdapterConfig(Path file, Map<?, ?> values) {
+  /** For settings that were found in another kind of file. */
+  public AdapterConfig(Path file, Map<?, ?> values) {
     this.file = file;
     this.values = values;
   }
@@ -65,6 +65,68 @@ public final class AdapterConfig {
 
   public Optional<String> baseModel() {
     return text("base_model_name_or_path").filter(name -> !name.isEmpty());
+  }
+
+  public Optional<String> revision() {
+    return text("revision");
+  }
+
+  /** How the name of the class ends that PEFT's task calls for, if that has a head of its own. */
+  public Optional<String> headClass() {
+    Map<String, String> byTask =
+        Map.of(
+            "SEQ_CLS",
+            "ForSequenceClassification",
+            "TOKEN_CLS",
+            "ForTokenClassification",
+            "QUESTION_ANS",
+            "ForQuestionAnswering");
+    // Without a task, PEFT records the class.
+    String recorded =
+        new JsonValue(values.get("auto_mapping")).get("base_model_class").text().orElse("");
+    return text("task_type")
+        .map(byTask::get)
+        .or(() -> byTask.values().stream().filter(recorded::endsWith).findFirst());
+  }
+
+  public boolean trainsTokens() {
+    return isOn("trainable_token_indices");
+  }
+
+  /**
+   * The rows of an embedding that were trained. Empty if the config names others by their module.
+   */
+  public List<Long> tokenIndices(String module) {
+    Object all = values.get("trainable_token_indices");
+    Object own =
+        all instanceof Map<?, ?> byModule
+            ? byModule.entrySet().stream()
+                .filter(entry -> ("." + module).endsWith("." + entry.getKey()))
+                .<Object>map(Map.Entry::getValue)
+                .findFirst()
+                .orElse(null)
+            : all;
+    return new JsonValue(own)
+        .children()
+        .map(index -> (long) number(index.value(), "trainable_token_indices"))
+        .toList();
+  }
+
+  /** The module's parameters that {@code target_parameters} names. */
+  List<String> targetedParameters(String module) {
+    return names("target_parameters").stream()
+        .map(target -> module + "." + target.substring(target.lastIndexOf('.') + 1))
+        .filter(parameter -> lists("target_parameters", parameter))
+        .distinct()
+        .toList();
+  }
+
+  /**
+   * Whether PEFT took the middle dimension of every stacked parameter for its inputs, as it did up
+   * to 0.18.1.
+   */
+  boolean stacksInputsFirst() {
+    return text("peft_version").orElse("0.17.0").matches("0\\.(17\\.\\d|18\\.[01])\\b.*");
   }
 
   public boolean usesDora() {

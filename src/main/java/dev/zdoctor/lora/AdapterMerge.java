@@ -77,7 +77,12 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
   public List<Tensor> withNeeds(List<Tensor> base) {
     Map<String, Tensor> tensors = byName(base);
     adapter
-        .modules()
+        .tokenRows()
+        .forEach(
+            (module, rows) ->
+                tensors.putIfAbsent(
+                    module + ".weight", placeholder(module + ".weight", rows.shape())));
+    layers()
         .forEach(
             (module, factors) -> {
               Shape shape = factors.product().orElseThrow();
@@ -137,6 +142,26 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
                   (whole.recipe() instanceof Recipe.Alias alias ? alias.original() : whole)
                       .named(name));
             });
+    // PEFT gives whatever is tied to an embedding the same trained rows.
+    Map<String, Tensor> followed = new HashMap<>();
+    adapter
+        .tokenRows()
+        .forEach(
+            (module, rows) -> {
+              String name = ties.getOrDefault(module + ".weight", module + ".weight");
+              if (!isHead(module) && followed.putIfAbsent(name, rows) == null) {
+                tensors.put(
+                    name, TokenRows.into(requireNonNull(tensors.get(name)), rows, indicesOf(rows)));
+              }
+            });
+    adapter
+        .tokenRows()
+        .forEach(
+            (module, rows) ->
+                Optional.ofNullable(
+                        followed.get(ties.getOrDefault(module + ".weight", module + ".weight")))
+                    .filter(first -> !first.name().equals(rows.name()))
+                    .ifPresent(first -> rivals.add(List.of(first, rows))));
     ties.forEach(
         (alias, original) ->
             tensors.put(alias, requireNonNull(tensors.get(original)).aliasedAs(alias)));
@@ -150,8 +175,38 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
                 own.put(
                     PeftModel.baseName(whole.name()),
                     whole.named(PeftModel.baseName(whole.name()))));
+    Map<String, List<Adapter.Factors>> onParameters = new LinkedHashMap<>();
     adapter
         .modules()
+        .forEach(
+            (key, factors) ->
+                ParameterMerge.moduleOf(key, config)
+                    .ifPresent(
+                        module ->
+                            onParameters
+                                .computeIfAbsent(module, unused -> new ArrayList<>())
+                                .add(factors)));
+    onParameters.forEach(
+        (module, all) ->
+            new ParameterMerge(this, tensors)
+                .of(module, all)
+                .forEach(merged -> own.put(merged.name(), merged)));
+    adapter
+        .tokenRows()
+        .forEach(
+            (module, rows) -> {
+              if (isHead(module)
+                  && !followed.containsKey(
+                      ties.getOrDefault(module + ".weight", module + ".weight"))) {
+                own.put(
+                    module + ".weight",
+                    TokenRows.into(
+                        requireNonNull(tensors.get(module + ".weight")),
+                        rows,
+                        config.tokenIndices(module)));
+              }
+            });
+    layers()
         .forEach(
             (module, factors) -> {
               own.put(module + ".weight", weight(module, factors, tensors));
@@ -170,6 +225,27 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
             tensors.put(alias, requireNonNull(tensors.get(original)).named(alias)));
     tensors.putAll(own);
     return new Merged(List.copyOf(tensors.values()), !ties.isEmpty(), rivals);
+  }
+
+  /** The adapted modules whose factors add to their {@code weight}. */
+  private Map<String, Adapter.Factors> layers() {
+    Map<String, Adapter.Factors> layers = new LinkedHashMap<>(adapter.modules());
+    layers.keySet().removeIf(key -> ParameterMerge.moduleOf(key, config).isPresent());
+    return layers;
+  }
+
+  /** The config names a tied embedding's rows under only one of its modules. */
+  private List<Long> indicesOf(Tensor rows) {
+    return adapter.tokenRows().entrySet().stream()
+        .filter(other -> other.getValue().original().recipe().equals(rows.original().recipe()))
+        .map(other -> config.tokenIndices(other.getKey()))
+        .filter(indices -> !indices.isEmpty())
+        .findFirst()
+        .orElse(List.of());
+  }
+
+  private static boolean isHead(String module) {
+    return module.endsWith("lm_head") || module.endsWith("embed_out");
   }
 
   private boolean isSavedModule(Tensor whole) {

@@ -44,6 +44,17 @@ public record PeftModel(Map<String, List<Tensor>> adapters, List<Tensor> base) {
             tensor -> tensor.name().contains(".lora_") && LORA.matcher(tensor.name()).matches());
   }
 
+  /** What stands before each PEFT model that has factors. A container may hold several. */
+  public static List<String> holders(List<Tensor> tensors) {
+    return tensors.stream()
+        .filter(tensor -> !tensor.isAlias())
+        .map(Tensor::name)
+        .filter(name -> name.contains(PREFIX) && name.contains(".lora_"))
+        .map(name -> name.substring(0, name.indexOf(PREFIX)))
+        .distinct()
+        .toList();
+  }
+
   public static boolean hasPrefix(List<Tensor> tensors) {
     return tensors.stream().anyMatch(tensor -> tensor.name().contains(PREFIX));
   }
@@ -79,6 +90,9 @@ public record PeftModel(Map<String, List<Tensor>> adapters, List<Tensor> base) {
         adapters
             .computeIfAbsent(parts.group(2), unused -> new ArrayList<>())
             .add(tensor.named(parts.group(1) + suffix));
+        continue;
+      }
+      if (inFile.contains(".trainable_tokens_original.")) {
         continue;
       }
       Tensor plain = tensor.named(baseName(inFile));

@@ -14,7 +14,8 @@ import java.util.Set;
 
 /** Interprets pickle protocols 2 to 5 into plain values. It resolves no name and calls nothing. */
 final class Unpickler {
-  private static final Node.Sequence EMPTY_TUPLE = new Node.Sequence(List.of());
+  private static final Node.Sequence EMPTY_TUPLE =
+      new Node.Sequence(Node.Sequence.Kind.TUPLE, List.of());
 
   private final ByteBuffer bytes;
   private final Budget budget;
@@ -76,18 +77,26 @@ final class Unpickler {
       case 0x8c, 'U' -> text(unsignedByte()); // SHORT_BINUNICODE, SHORT_BINSTRING
       case 'X', 'T' -> text(unsignedInt()); // BINUNICODE, BINSTRING
       case 0x8d -> text(bytes.getLong()); // BINUNICODE8
-      case 'C' -> raw(unsignedByte()); // SHORT_BINBYTES
-      case 'B' -> raw(unsignedInt()); // BINBYTES
-      case 0x8e, 0x96 -> raw(bytes.getLong()); // BINBYTES8, BYTEARRAY8
+      case 'C' -> raw(Node.Raw.Type.BYTES, unsignedByte()); // SHORT_BINBYTES
+      case 'B' -> raw(Node.Raw.Type.BYTES, unsignedInt()); // BINBYTES
+      case 0x8e -> raw(Node.Raw.Type.BYTES, bytes.getLong()); // BINBYTES8
+      case 0x96 -> raw(Node.Raw.Type.BYTEARRAY, bytes.getLong()); // BYTEARRAY8
       case ')' -> EMPTY_TUPLE;
-      case 0x85, 0x86, 0x87 -> new Node.Sequence(machine.pop(opcode - 0x84)); // TUPLE1 to TUPLE3
-      case 't', 0x91 -> new Node.Sequence(machine.popToMark()); // TUPLE, FROZENSET
-      case ']', 0x8f -> new Node.Sequence(new ArrayList<>()); // EMPTY_LIST, EMPTY_SET
-      case '}' -> new Node.Instance(Value.DICT, EMPTY_TUPLE); // EMPTY_DICT
+      case 0x85, 0x86, 0x87 ->
+          new Node.Sequence(
+              Node.Sequence.Kind.TUPLE, machine.pop(opcode - 0x84)); // TUPLE1 to TUPLE3
+      case 't' -> new Node.Sequence(Node.Sequence.Kind.TUPLE, machine.popToMark()); // TUPLE
+      case 0x91 ->
+          new Node.Sequence(Node.Sequence.Kind.FROZEN_SET, machine.popToMark()); // FROZENSET
+      case ']' -> new Node.Sequence(Node.Sequence.Kind.LIST, new ArrayList<>()); // EMPTY_LIST
+      case 0x8f -> new Node.Sequence(Node.Sequence.Kind.SET, new ArrayList<>()); // EMPTY_SET
+      case '}' ->
+          new Node.Instance(Node.Instance.Origin.DICT, Value.DICT, EMPTY_TUPLE); // EMPTY_DICT
       case 'c' -> global(List.of(line(), line())); // GLOBAL
       case 0x93 -> global(machine.pop(2)); // STACK_GLOBAL
-      case 'R', 0x81 -> call(machine.pop(2)); // REDUCE, NEWOBJ
-      case 0x92 -> call(machine.pop(3)); // NEWOBJ_EX
+      case 'R' -> call(Node.Instance.Origin.CALL, machine.pop(2)); // REDUCE
+      case 0x81 -> call(Node.Instance.Origin.NEW_OBJECT, machine.pop(2)); // NEWOBJ
+      case 0x92 -> call(Node.Instance.Origin.NEW_OBJECT, machine.pop(3)); // NEWOBJ_EX
       case 'Q' -> persistent(machine.pop()); // BINPERSID
       default ->
           throw machine.malformed(
@@ -95,8 +104,12 @@ final class Unpickler {
     };
   }
 
-  private Node call(List<Object> parts) {
-    return new Node.Instance(parts.get(0), parts.get(1));
+  private Node call(Node.Instance.Origin kind, List<Object> parts) {
+    Node.Instance instance = new Node.Instance(kind, parts.get(0), parts.get(1));
+    if (parts.size() > 2) {
+      instance.rare().keywords = parts.get(2);
+    }
+    return instance;
   }
 
   private Node global(List<Object> parts) {
@@ -111,33 +124,27 @@ final class Unpickler {
 
   private Node persistent(Object id) {
     persistentIds.add(new Value(id, budget, "a storage reference"));
-    return new Node.Persistent(id);
+    return new Node.Persistent(id, false);
   }
 
-  /**
-   * Items appended to an unknown class, such as a deque, are dropped: no weight is ever among them.
-   */
   private void append(List<Object> items) {
     Object target = machine.peek();
     if (target instanceof Node.Sequence sequence && sequence.items instanceof ArrayList) {
       sequence.items.addAll(items);
-    } else if (!(target instanceof Node.Instance)) {
+    } else if (target instanceof Node.Instance instance) {
+      instance.rare().appended.addAll(items);
+    } else {
       throw machine.malformed("items are added to something that is not a list");
     }
   }
 
-  /** No weight is under a key that is neither text nor an integer, so such entries are dropped. */
   private void setItems(List<Object> pairs) {
     if (!(machine.peek() instanceof Node.Instance target) || pairs.size() % 2 != 0) {
       throw machine.malformed("entries are added to something that is not a dict");
     }
     for (int index = 0; index < pairs.size(); index += 2) {
-      Object key = pairs.get(index);
-      if (key instanceof String || key instanceof Long) {
-        String name = key.toString();
-        budget.spend(name.length());
-        target.put(name, pairs.get(index + 1));
-      }
+      budget.spend(pairs.get(index) instanceof String name ? name.length() : 1);
+      target.put(pairs.get(index), pairs.get(index + 1));
     }
   }
 
@@ -147,11 +154,10 @@ final class Unpickler {
     }
   }
 
-  /** Integers past 64 bits, such as random seeds, stay opaque bytes. */
   private Object integer(long length) {
     byte[] digits = raw(length);
     if (digits.length > Long.BYTES) {
-      return digits;
+      return new Node.Raw(Node.Raw.Type.INTEGER, digits);
     }
     long value = digits.length == 0 ? 0 : digits[digits.length - 1];
     for (int index = digits.length - 2; index >= 0; index--) {
@@ -171,6 +177,10 @@ final class Unpickler {
 
   private String text(long length) {
     return new String(bytes.array(), bytes.arrayOffset() + skip(length), (int) length, UTF_8);
+  }
+
+  private Node raw(Node.Raw.Type kind, long length) {
+    return new Node.Raw(kind, raw(length));
   }
 
   private byte[] raw(long length) {

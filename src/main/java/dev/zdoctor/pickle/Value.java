@@ -165,6 +165,33 @@ public final class Value {
     }
   }
 
+  /**
+   * A copy of this dict to write, with other values under some keys. Keys that it lacks go last.
+   *
+   * @param changes of what {@link Pickler} writes
+   */
+  public Object with(Map<String, ?> changes) {
+    if (!(node instanceof Node.Instance dict)) {
+      throw expected("a dict");
+    }
+    Node.Instance copy = new Node.Instance(dict.kind, dict.callable, dict.arguments);
+    copy.state = dict.state;
+    Map<String, Object> left = new LinkedHashMap<>(changes);
+    List<Object> pairs = dict.pairs();
+    for (int index = 0; index < pairs.size(); index += 2) {
+      Object key = pairs.get(index);
+      Object changed =
+          key instanceof String || key instanceof Long ? left.remove(key.toString()) : null;
+      copy.put(key, changed == null ? pairs.get(index + 1) : changed);
+    }
+    left.forEach(copy::put);
+    return copy;
+  }
+
+  Object node() {
+    return node;
+  }
+
   public Fault expected(String what) {
     return Fault.corrupt(file(), "lacks " + what + " for " + place);
   }

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,6 +53,39 @@ public record Source(
 
   public Source withFindings(List<Finding> others) {
     return new Source(kind, location, tensors, files, storages, others, unchecked, training);
+  }
+
+  public Source plus(Finding finding) {
+    return withFindings(Stream.concat(findings.stream(), Stream.of(finding)).toList());
+  }
+
+  public Source alsoUnchecked(String what) {
+    return new Source(
+        kind,
+        location,
+        tensors,
+        files,
+        storages,
+        findings,
+        Stream.concat(unchecked.stream(), Stream.of(what)).toList(),
+        training);
+  }
+
+  /** With the files and tensors of a source that belongs to it. */
+  public Source joinedBy(Source other) {
+    return new Source(
+        kind,
+        location,
+        readable() && other.readable() ? both(tensors, other.tensors) : List.of(),
+        both(files, other.files),
+        both(storages, other.storages),
+        both(findings, other.findings),
+        both(unchecked, other.unchecked),
+        training);
+  }
+
+  private static <T> List<T> both(List<T> first, List<T> second) {
+    return Stream.concat(first.stream(), second.stream()).toList();
   }
 
   public Source withTensors(List<Tensor> others) {

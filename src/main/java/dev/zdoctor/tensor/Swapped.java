@@ -4,6 +4,9 @@ import java.nio.ByteBuffer;
 
 /** Another tensor's elements in another order. */
 public record Swapped(Tensor source, Swap swap) implements Recipe {
+  private static final int CHEAPER_THAN_A_READ = 2048;
+  private static final int RUNS_AT_ONCE = 128;
+
   @Override
   public void fill(Tensor self, long first, ByteBuffer target, StorageReader reader) {
     int width = self.dtype().bytes();
@@ -29,6 +32,10 @@ public record Swapped(Tensor source, Swap swap) implements Recipe {
   private void gather(long first, ByteBuffer target, int runBytes, StorageReader reader) {
     int runs = target.limit() / runBytes;
     int apart = (int) Math.min(swap.first(), runs);
+    if (apart == runs && swap.second() * runBytes <= CHEAPER_THAN_A_READ) {
+      pick(first, target, runBytes, reader);
+      return;
+    }
     ByteBuffer read =
         ByteBuffer.allocate((runs + apart - 1) / apart * runBytes).order(target.order());
     for (int start = 0; start < apart; start++) {
@@ -42,6 +49,28 @@ public record Swapped(Tensor source, Swap swap) implements Recipe {
           case Integer.BYTES -> target.putInt(to, read.getInt(from));
           default -> target.put(to, read.array(), from, runBytes);
         }
+      }
+    }
+  }
+
+  /**
+   * Where each run would take a read of its own, and they lie close together, what is between is
+   * read too.
+   */
+  private void pick(long first, ByteBuffer target, int runBytes, StorageReader reader) {
+    int stride = (int) swap.second() * runBytes;
+    ByteBuffer read = ByteBuffer.allocate(RUNS_AT_ONCE * stride);
+    for (int done = 0, count; done < target.limit() / runBytes; done += count) {
+      long cell = first / swap.run() + done;
+      count =
+          (int)
+              Math.min(
+                  Math.min(RUNS_AT_ONCE, target.limit() / runBytes - done),
+                  swap.first() - cell % swap.first());
+      source.fill(
+          swap.origin(cell * swap.run()), read.slice(0, (count - 1) * stride + runBytes), reader);
+      for (int run = 0; run < count; run++) {
+        target.put((done + run) * runBytes, read.array(), run * stride, runBytes);
       }
     }
   }

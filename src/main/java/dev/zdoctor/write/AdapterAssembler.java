@@ -2,6 +2,7 @@ package dev.zdoctor.write;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.AdapterCheck;
 import dev.zdoctor.check.AdapterPlacement;
@@ -10,7 +11,10 @@ import dev.zdoctor.check.SourceResult;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.DiffusersLora;
+import dev.zdoctor.checkpoint.Exports;
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.NamedBase;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Coverage;
 import dev.zdoctor.finding.Fault;
@@ -53,16 +57,18 @@ record AdapterAssembler(
         .adapters()
         .forEach(
             (name, tensors) ->
-                draft.addAdapter(
-                    name,
-                    tensors.stream()
-                        .filter(
-                            tensor ->
-                                !excludeFrozen
-                                    || tensor.role() != Tensor.Role.FROZEN
-                                    || tensor.name().contains(".lora_"))
-                        .toList()));
+                new AdapterUnits(subject, source, draft)
+                    .add(
+                        name,
+                        tensors.stream()
+                            .filter(
+                                tensor ->
+                                    !excludeFrozen
+                                        || tensor.role() != Tensor.Role.FROZEN
+                                        || tensor.name().contains(".lora_"))
+                            .toList()));
     noteOthers(all, model);
+    checkTokens(model);
     if (source.kind() == Source.Kind.ADAPTER) {
       subject
           .checkpoint()
@@ -102,13 +108,13 @@ record AdapterAssembler(
   boolean merge(@Nullable String wanted, boolean keepNames) {
     PeftModel all = model(false);
     PeftModel model = all.adapters().isEmpty() ? all : only(all, wanted);
-    SourceResult result = judge(model);
+    SourceResult judged = judge(model);
     // The adapter's sizes are checked below, against the base that it is merged into.
     boolean usable =
         draft.accept(
-            new SourceResult(source, result.findings(), Coverage.EXACT, source.unchecked()));
+            new SourceResult(source, judged.findings(), Coverage.EXACT, source.unchecked()));
     if (!usable || draft.found().hasError()) {
-      report.shapes(result.coverage());
+      report.shapes(judged.coverage());
       return false;
     }
     String name = model.adapters().keySet().iterator().next();
@@ -131,23 +137,70 @@ record AdapterAssembler(
       return false;
     }
     AdapterMerge.Merged merged = merge.into(wholeBase(model, merge));
-    draft.requireEqual(merged.rivals());
+    draft.requireEqual(
+        merged.rivals(), pair -> Rivals.fault(pair.left().name(), pair.right().name()).finding());
+    if (DiffusersLora.in(subject.checkpoint())
+        .filter(lora -> lora.guessesAlpha(adapterConfig))
+        .isPresent()) {
+      draft
+          .found()
+          .add(
+              Finding.warning(
+                      Code.BAD_CONFIG,
+                      Words.name(adapterConfig.file())
+                          + " does not record lora_alpha, so the merge takes it to be the rank, as"
+                          + " diffusers does.",
+                      "If training used another, write its LoraConfig with save_pretrained(FOLDER),"
+                          + " and add --config FOLDER/adapter_config.json.")
+                  .inFile(adapterConfig.file()));
+    }
     List<Tensor> tensors =
         merged.tensors().stream()
             .map(tensor -> isPartial() ? placement.asInBase(tensor) : tensor)
             .toList();
-    ModelConfig config =
-        subject.config() != null && merged.untied() ? subject.config().untied() : subject.config();
-    if (merged.untied()) {
-      draft.note(
-          "The adapter changed one side of a tied weight, so both sides are stored and"
-              + " tie_word_embeddings is false.");
-    }
+    MergedConfig result =
+        MergedConfig.of(
+            tensors,
+            merged.untied(),
+            subject.config(),
+            adapterConfig,
+            base == null ? List.of() : base.tensors());
+    result.notes().forEach(draft::note);
+    ModelConfig config = result.config();
     draft.accept(
-        ShardCheck.judgeModel(subject.withConfig(config), source.completedBy(tensors), false));
+        ShardCheck.judgeModel(
+            subject.withConfig(config),
+            source.withFindings(List.of()).completedBy(result.tensors()),
+            false));
+    if (config != null) {
+      draft.checkTokens(result.tensors(), config);
+    }
     draft.addModel(
-        draft.withPredictionLayers(draft.named(tensors, config, keepNames), base, config), config);
+        draft.withPredictionLayers(draft.named(result.tensors(), config, keepNames), base, config),
+        config);
     return true;
+  }
+
+  /** Tokens that were added need rows, in the adapter or in the base. */
+  private void checkTokens(PeftModel model) {
+    ModelConfig config = subject.config();
+    if (base != null && config != null) {
+      Map<String, Tensor> whole = new LinkedHashMap<>();
+      Stream.concat(
+              CanonicalNames.apply(base.tensors(), config).stream(),
+              model.adapters().values().stream()
+                  .flatMap(tensors -> Adapter.of(tensors).replacements().stream())
+                  .map(tensor -> tensor.named(PeftModel.baseName(tensor.name()))))
+          .forEach(tensor -> whole.put(tensor.name(), tensor));
+      // Below stage 3, a tied embedding that was left out is still saved under the head's name.
+      CanonicalNames.ties(List.copyOf(whole.values()), config)
+          .forEach(
+              (head, embedding) ->
+                  Optional.ofNullable(whole.get(head))
+                      .filter(tensor -> tensor.role() == Tensor.Role.FROZEN)
+                      .ifPresent(tensor -> whole.put(embedding, tensor.named(embedding))));
+      draft.checkTokens(List.copyOf(whole.values()), config);
+    }
   }
 
   private boolean isPartial() {
@@ -161,7 +214,16 @@ record AdapterAssembler(
       throw merge.refusal("LoRA on a quantized base");
     }
     if (base != null) {
-      BaseWeights filled = draft.complete(tensors, base, partial || source.mayLackFrozen());
+      Source asTrained =
+          merge.config().placesByOtherRules()
+              ? base.withTensors(CanonicalNames.withFusedExperts(base.tensors(), subject.config()))
+              : base;
+      BaseWeights filled =
+          draft.complete(
+              tensors,
+              asTrained,
+              partial || source.mayLackFrozen(),
+              NamedBase.is(base.location(), merge.config()));
       Optional<String> alteration = merge.config().baseAlteration();
       if (alteration.isPresent()
           && merge.adapter().modules().keySet().stream()
@@ -172,6 +234,8 @@ record AdapterAssembler(
                 + ", which changed the base weights in a way that was not saved");
       }
       tensors = filled.tensors();
+    } else if (source.kind() == Source.Kind.EXPORT) {
+      tensors = BaseWeights.fill(tensors, List.of(), subject.config(), false).tensors();
     }
     Set<String> replaced =
         merge.adapter().replacements().stream()
@@ -201,14 +265,28 @@ record AdapterAssembler(
 
   private PeftModel model(boolean keepSideFile) {
     if (source.kind() == Source.Kind.SHARDS) {
-      return AdapterFiles.model(subject.checkpoint(), source, base);
+      return new SavedAdapter(subject, draft)
+          .complete(AdapterFiles.model(subject.checkpoint(), source, base));
     }
-    // LLaVA's loader takes the side file first, so that the adapter has the last word.
+    if (source.kind() == Source.Kind.EXPORT) {
+      return PeftModel.of(
+          source.tensors().stream().map(tensor -> tensor.inRole(Tensor.Role.FROZEN)).toList(),
+          frozen -> false);
+    }
+    // LLaVA's loader takes its side file first, so that the adapter has the last word.
     Map<String, Tensor> tensors = new LinkedHashMap<>();
-    Path side = source.location().resolveSibling(ModelFiles.ADAPTER_SIDE_FILE);
-    Stream.concat(
-            Disk.exists(side) ? draft.includeSideFile(side, keepSideFile).stream() : Stream.empty(),
-            Rivals.requireNone(AdapterFiles.underFileNames(source)).stream())
+    for (String name : ModelFiles.SIDE_FILES) {
+      Path side = source.location().resolveSibling(name);
+      if (Disk.exists(side)) {
+        draft
+            .include(Exports.read(side, Source.Kind.EXPORT))
+            .forEach(tensor -> tensors.put(tensor.name(), tensor));
+        if (keepSideFile) {
+          draft.copy(name, side);
+        }
+      }
+    }
+    Rivals.requireNone(AdapterFiles.underFileNames(source))
         .forEach(tensor -> tensors.put(tensor.name(), tensor));
     return new PeftModel(
         Map.of(AdapterFiles.nameOf(subject.checkpoint(), source), List.copyOf(tensors.values())),
@@ -216,7 +294,10 @@ record AdapterAssembler(
   }
 
   private SourceResult judge(PeftModel model) {
-    return source.kind() == Source.Kind.SHARDS
+    if (source.kind() == Source.Kind.SHARDS) {
+      new SavedAdapter(subject, draft).requireOwnConfig(model, source);
+    }
+    return source.kind() != Source.Kind.ADAPTER
         ? AdapterCheck.judgeShards(subject, source, model)
         : AdapterCheck.judge(subject, source);
   }

@@ -3,6 +3,7 @@ package dev.zdoctor.write;
 import dev.zdoctor.architecture.CanonicalNames;
 import dev.zdoctor.architecture.LoaderNames;
 import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.architecture.Refit;
 import dev.zdoctor.check.shape.ComparedModel;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
@@ -18,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record BaseWeights(
     List<Tensor> tensors, Set<String> taken, List<List<Tensor>> witnesses, boolean related) {
+  private static final String HEAD = "lm_head.weight";
 
   /** With {@code addAbsent}, the base also supplies what the checkpoint does not even name. */
   public static BaseWeights fill(
@@ -72,7 +75,7 @@ public record BaseWeights(
     if (!absent.isEmpty() && !LoaderNames.knows(own, config)) {
       absent = notRenamed(absent, unknownTo(offered.keySet(), own, ownParts));
     }
-    for (Tensor tensor : absent) {
+    for (Tensor tensor : withoutForeignHead(absent, own, config)) {
       byCanonical.put(
           baseParts.getOrDefault(tensor.name(), List.of(tensor)).get(0).name(),
           tensor.inRole(Tensor.Role.FROZEN));
@@ -132,6 +135,18 @@ public record BaseWeights(
     return absent;
   }
 
+  /** A base of another class has a head that this model has no place for. */
+  private static List<Tensor> withoutForeignHead(
+      List<Tensor> absent, List<Tensor> own, @Nullable ModelConfig config) {
+    boolean hasHead = absent.stream().anyMatch(tensor -> tensor.name().equals(HEAD));
+    return hasHead
+            && config != null
+            && Refit.surplus(Stream.concat(own.stream(), absent.stream()).toList(), config)
+                .contains(HEAD)
+        ? absent.stream().filter(tensor -> !tensor.name().equals(HEAD)).toList()
+        : absent;
+  }
+
   private static long values(List<Tensor> tensors) {
     return tensors.stream()
         .filter(tensor -> !tensor.isAlias() && !tensor.isPlaceholder())
@@ -147,7 +162,17 @@ public record BaseWeights(
             (name, sourceName) -> {
               Tensor source = byCanonical.get(sourceName);
               Tensor alias = byCanonical.get(name);
-              if (source != null
+              if (alias != null
+                  && !alias.isPlaceholder()
+                  && alias.role() == Tensor.Role.FROZEN
+                  && source != null
+                  && (source.isPlaceholder()
+                      || (taken.contains(source.name()) && !taken.contains(alias.name())))) {
+                taken.remove(source.name());
+                Tensor owner = alias.original().named(source.name());
+                byCanonical.put(sourceName, owner);
+                byCanonical.put(name, owner.aliasedAs(alias.name()));
+              } else if (source != null
                   && !source.isPlaceholder()
                   && source.role() == Tensor.Role.FROZEN
                   && (alias == null || alias.isPlaceholder())) {

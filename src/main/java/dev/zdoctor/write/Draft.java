@@ -8,16 +8,19 @@ import dev.zdoctor.check.SourceResult;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.check.data.LiveCopyCheck;
 import dev.zdoctor.check.shape.Published;
-import dev.zdoctor.checkpoint.AdapterFiles;
+import dev.zdoctor.check.shape.TokenizerCheck;
 import dev.zdoctor.checkpoint.CompanionFiles;
-import dev.zdoctor.checkpoint.Exports;
+import dev.zdoctor.checkpoint.Loader;
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.SentenceModules;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.StepFindings;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.Envelope;
+import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.lora.Rivals;
 import dev.zdoctor.stream.Streamer;
@@ -31,6 +34,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -56,7 +60,9 @@ final class Draft {
     this.dtype = dtype;
     this.homes = new ArrayList<>(subject.checkpoint().homes());
     inputs.add(source);
-    proofs.add(streamer -> LiveCopyCheck.run(subject.checkpoint(), source, streamer));
+    proofs.add(
+        streamer ->
+            LiveCopyCheck.run(subject.checkpoint(), subject.focus().asSaved(source), streamer));
   }
 
   StepFindings found() {
@@ -119,9 +125,7 @@ final class Draft {
         || layers.stream().anyMatch(tensor -> tensor.name().contains("_scale"))) {
       return tensors;
     }
-    if (!inputs.contains(base)) {
-      inputs.add(base);
-    }
+    include(base.withFindings(List.of()));
     note(
         "The multi-token-prediction layers came from "
             + base.location()
@@ -134,7 +138,7 @@ final class Draft {
   }
 
   /** Nothing is written unless both tensors of each pair have the same values. */
-  void requireEqual(List<List<Tensor>> rivals) {
+  void requireEqual(List<List<Tensor>> rivals, Function<Streamer.Pair, Finding> otherwise) {
     proofs.add(
         streamer ->
             streamer
@@ -144,7 +148,7 @@ final class Draft {
                         .toList())
                 .stream()
                 .limit(1)
-                .map(pair -> Rivals.fault(pair.left().name(), pair.right().name()).finding())
+                .map(otherwise)
                 .toList());
   }
 
@@ -156,7 +160,7 @@ final class Draft {
    * Completes the tensors from the base, and arranges for whatever can show that it is the right
    * one.
    */
-  BaseWeights complete(List<Tensor> tensors, Source base, boolean addAbsent) {
+  BaseWeights complete(List<Tensor> tensors, Source base, boolean addAbsent, boolean isNamed) {
     BaseWeights filled = BaseWeights.fill(tensors, base.tensors(), subject.config(), addAbsent);
     homes.add(Disk.parent(base.location()));
     if (filled.taken().isEmpty()) {
@@ -171,7 +175,11 @@ final class Draft {
     inputs.add(base);
     String took =
         Words.count(filled.taken().size(), "frozen tensor") + " came from " + base.location();
-    if (filled.witnesses().isEmpty()) {
+    if (filled.witnesses().isEmpty() && isNamed) {
+      note(took + ", the base that adapter_config.json names.");
+      report.unchecked(
+          "that the base is unchanged since training (the checkpoint has none of its weights)");
+    } else if (filled.witnesses().isEmpty()) {
       found.add(
           Finding.warning(
                   Code.BASE_UNVERIFIED,
@@ -222,44 +230,90 @@ final class Draft {
   }
 
   void addModel(List<Tensor> tensors, @Nullable ModelConfig config) {
-    units.add(
-        new OutputModel.Unit(
-            null,
-            Precision.apply(
-                Rivals.requireNone(tensors), dtype, LoaderNames.pinnedToFp32(config, dtype))));
+    Loader loader = Loader.of(config, inputs.get(0));
+    add(
+        OutputModel.Unit.Kind.MODEL,
+        loader::modelFile,
+        tensors,
+        LoaderNames.pinnedToFp32(config, dtype),
+        Envelope.NONE);
     if (config != null) {
       changesConfig = !config.equals(subject.config());
-      homes.add(Disk.parent(config.file()));
-      companions.put(
-          ModelFiles.CONFIG,
-          new Companion.Made(() -> config.withDtype(dtype), Optional.of(config.file())));
+      addConfig(config);
     }
   }
 
-  /**
-   * LLaVA's code saves what it trained beside the adapter in a file of its own, which its loader
-   * needs.
-   */
-  List<Tensor> includeSideFile(Path file, boolean copy) {
-    Source side = Exports.read(file, Source.Kind.EXPORT);
-    found.addAll(side.findings());
-    inputs.add(side);
-    if (copy) {
-      companions.put(side.name(), new Companion.Copied(file));
-    }
-    return side.tensors();
+  void addConfig(ModelConfig config) {
+    homes.add(Disk.parent(config.file()));
+    companions.put(
+        ModelFiles.CONFIG,
+        new Companion.Made(() -> config.withDtype(dtype), Optional.of(config.file())));
   }
 
-  void addAdapter(String name, List<Tensor> tensors) {
+  void add(
+      OutputModel.Unit.Kind kind,
+      Function<OutputFormat, String> name,
+      List<Tensor> tensors,
+      Predicate<String> pinned,
+      Envelope envelope) {
     units.add(
         new OutputModel.Unit(
-            name, Precision.apply(Rivals.requireNone(tensors), dtype, pinned -> false)));
-    AdapterFiles.configFile(subject.checkpoint(), name)
-        .ifPresent(
-            file ->
-                companions.put(
-                    AdapterFiles.place(name, ModelFiles.ADAPTER_CONFIG),
-                    new Companion.Copied(file)));
+            kind, name, Precision.apply(Rivals.requireNone(tensors), dtype, pinned), envelope));
+  }
+
+  /** Reads tensors from a further source. */
+  List<Tensor> include(Source other) {
+    found.addAll(other.findings());
+    if (inputs.stream().noneMatch(input -> input.location().equals(other.location()))) {
+      inputs.add(other);
+    }
+    return other.tensors();
+  }
+
+  void copy(String name, Path file) {
+    companions.put(name, new Companion.Copied(file));
+  }
+
+  /** Holds the tokenizer that will lie beside the output against its embedding. */
+  void checkTokens(List<Tensor> tensors, ModelConfig config) {
+    homes.stream()
+        .filter(CompanionFiles::hasTokenizer)
+        .findFirst()
+        .ifPresent(home -> found.addAll(TokenizerCheck.run(home, tensors, config)));
+  }
+
+  /** Gives each module of sentence-transformers its tensors, or else those that its folder has. */
+  void addModules(SentenceModules modules, List<Tensor> tensors) {
+    modules.settings().forEach(this::copy);
+    List<Tensor> all = new ArrayList<>();
+    for (SentenceModules.Module module : modules.others()) {
+      List<Tensor> own =
+          tensors.stream()
+              .filter(
+                  tensor -> tensor.name().startsWith(module.prefix()) && !tensor.isPlaceholder())
+              .toList();
+      List<Tensor> whole =
+          own.isEmpty() ? modules.weightsOf(module).map(this::include).orElse(own) : own;
+      all.addAll(whole);
+      if (!whole.isEmpty()) {
+        add(
+            OutputModel.Unit.Kind.MODULE,
+            format -> module.path() + "/" + Loader.TRANSFORMERS.modelFile(format),
+            whole.stream()
+                .map(tensor -> tensor.named(tensor.name().substring(module.prefix().length())))
+                .toList(),
+            pinned -> false,
+            Envelope.NONE);
+      }
+    }
+    for (Finding finding : modules.judge(all)) {
+      if (finding.code() == Code.EMPTY_TENSOR) {
+        throw new Fault(finding);
+      }
+      if (!found.errors().contains(finding)) {
+        found.add(finding);
+      }
+    }
   }
 
   Assembled finish(boolean usable) {

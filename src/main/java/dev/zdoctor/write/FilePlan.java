@@ -1,5 +1,8 @@
 package dev.zdoctor.write;
 
+import dev.zdoctor.format.Envelope;
+import dev.zdoctor.format.FileImage;
+import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.tensor.OutputTensor;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -14,15 +17,23 @@ import java.util.stream.IntStream;
  * @param name the weights' file name if there is one shard, such as {@code model.safetensors}
  */
 public record FilePlan(String name, List<PlannedFile> shards) {
+  public record PlannedFile(String name, List<OutputTensor> outputs, Envelope envelope) {
+    OutputFormat format() {
+      return name.endsWith(".safetensors") ? OutputFormat.SAFETENSORS : OutputFormat.BIN;
+    }
 
-  public record PlannedFile(String name, List<OutputTensor> outputs) {
+    FileImage image() {
+      return format().image(outputs, envelope);
+    }
+
     public long bytes() {
       return outputs.stream().mapToLong(OutputTensor::bytes).sum();
     }
   }
 
   /** Fills shards in the model's order. A tensor over the limit has a shard to itself. */
-  public static FilePlan of(String name, List<OutputTensor> outputs, long maxShardBytes) {
+  public static FilePlan of(
+      String name, List<OutputTensor> outputs, Envelope envelope, long maxShardBytes) {
     List<List<OutputTensor>> groups = new ArrayList<>(List.of(new ArrayList<>()));
     long filled = 0;
     for (OutputTensor output : outputs) {
@@ -37,7 +48,9 @@ public record FilePlan(String name, List<PlannedFile> shards) {
         name,
         IntStream.range(0, groups.size())
             .mapToObj(
-                index -> new PlannedFile(shardName(name, index, groups.size()), groups.get(index)))
+                index ->
+                    new PlannedFile(
+                        shardName(name, index, groups.size()), groups.get(index), envelope))
             .toList());
   }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.Envelope;
 import dev.zdoctor.io.Bytes;
 import dev.zdoctor.io.Storage;
 import dev.zdoctor.tensor.Elements;
@@ -44,6 +45,9 @@ public record Fingerprint(String content, String job) {
     add.accept(Fingerprint.class.getPackage().getImplementationVersion());
     for (FilePlan.PlannedFile shard : delivery.shards()) {
       add.accept(shard.name());
+      if (shard.envelope() instanceof Envelope.Metadata metadata) {
+        metadata.entries().values().forEach(add);
+      }
       for (OutputTensor output : shard.outputs()) {
         Tensor tensor = output.tensor();
         Stream.of(tensor.name(), tensor.shape(), tensor.dtype(), output.dtype(), origin(tensor))

@@ -8,28 +8,42 @@ import dev.zdoctor.check.Locate;
 import dev.zdoctor.check.ShardCheck;
 import dev.zdoctor.check.SourceResult;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.shape.Scope;
+import dev.zdoctor.check.shape.ShapeResult;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Focus;
+import dev.zdoctor.checkpoint.Loader;
+import dev.zdoctor.checkpoint.NamedBase;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.checkpoint.SentenceModules;
 import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Coverage;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.Envelope;
 import dev.zdoctor.io.Disk;
+import dev.zdoctor.lora.PeftModel;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Decides what to make of a source: its names, dtypes and companion files. It reads no tensor data.
  *
  * @param base the model that training started from
+ * @param forLightning whether the output is one .ckpt file
  * @param adapter the adapter to write or merge, where there are several
  */
 public record ModelAssembler(
@@ -37,7 +51,8 @@ public record ModelAssembler(
     boolean excludeFrozen,
     @Nullable Path base,
     boolean mergeLora,
-    @Nullable String adapter) {
+    @Nullable String adapter,
+    boolean forLightning) {
   /** The whole model or adapter, under the names that loaders want. */
   public static ModelAssembler forLoaders(@Nullable Path base) {
     return new ModelAssembler(
@@ -45,7 +60,51 @@ public record ModelAssembler(
         /* excludeFrozen= */ false,
         base,
         /* mergeLora= */ false,
-        /* adapter= */ null);
+        /* adapter= */ null,
+        /* forLightning= */ false);
+  }
+
+  /**
+   * Without a base, takes the one that the adapter's config names, if that is on this machine and
+   * usable.
+   */
+  public ModelAssembler withNamedBase(
+      Checkpoint checkpoint,
+      Source source,
+      Map<String, String> environment,
+      Report.Builder report) {
+    if (base != null
+        || forLightning
+        || !(mergeLora
+            || (!keepNames
+                && source.kind() == Source.Kind.SHARDS
+                && AdapterFiles.isIn(checkpoint, source)))) {
+      return this;
+    }
+    try {
+      String name =
+          adapter != null
+              ? adapter
+              : source.kind() == Source.Kind.ADAPTER
+                  ? AdapterFiles.nameOf(checkpoint, source)
+                  : PeftModel.of(source.tensors(), frozen -> false).adapters().keySet().stream()
+                      .findFirst()
+                      .orElse(PeftModel.DEFAULT_ADAPTER);
+      // A model beside the adapter may be merged already.
+      Path named =
+          NamedBase.find(AdapterFiles.config(checkpoint, name), environment)
+              .filter(found -> !Disk.same(found, checkpoint.folder()))
+              .orElse(null);
+      if (named == null || Locate.model(named, "The base").kind() != Source.Kind.EXPORT) {
+        return this;
+      }
+      report
+          .fact("base", named.toString())
+          .conclude("The base is " + named + ", which adapter_config.json names.");
+      return new ModelAssembler(keepNames, excludeFrozen, named, mergeLora, adapter, false);
+    } catch (Fault askedForLaterIfItIsNeeded) {
+      return this;
+    }
   }
 
   /** The source that these options mean. Throws a fault if there is none, or more than one. */
@@ -69,7 +128,15 @@ public record ModelAssembler(
   }
 
   /** An option takes effect or is refused. */
-  private void requireEffect(Source source, boolean peft) {
+  private void requireEffect(Source source, boolean peft, Selection selection) {
+    if (forLightning
+        && (mergeLora || adapter != null || base != null || selection.submodule() != null)) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "A .ckpt file holds the LightningModule's own state, so --base, --merge-lora, --adapter"
+              + " and --submodule do not apply.",
+          "Leave them out, or name a folder as the output.");
+    }
     if (!peft && (mergeLora || adapter != null)) {
       throw new Fault(
           Code.BAD_USAGE,
@@ -98,30 +165,131 @@ public record ModelAssembler(
   }
 
   /** Judges the source, and plans its tensors and companions. */
-  public Assembled assemble(Judge given, Source source, DType dtype, Report.Builder report) {
+  public Assembled assemble(Judge given, Source chosen, DType dtype, Report.Builder report) {
+    Source baseModel =
+        base == null || !given.subject().focus().asSaved(chosen).readable()
+            ? null
+            : Locate.model(base, "--base");
+    Judge judge = baseModel == null ? given : new Judge(withBase(given.subject(), baseModel));
+    Focus focus = judge.subject().focus();
+    boolean whole =
+        (keepNames || forLightning)
+            && !mergeLora
+            && judge.checkpoint().selection().submodule() == null;
+    Source source = whole ? focus.asSaved(chosen) : focus.narrowed(chosen);
     if (!source.readable()) {
-      given.result(source).addTo(report);
+      judge.result(source).addTo(report);
       return new Assembled.Refused(source.findings().stream().filter(Finding::isError).toList());
     }
-    Source baseModel = base == null ? null : Locate.model(base, "--base");
-    Judge judge = baseModel == null ? given : given.under(given.subject().configOr(baseModel));
     Draft draft = new Draft(judge.subject(), source, dtype, report);
-    boolean peft = AdapterFiles.holdsAdapter(judge.checkpoint(), source);
-    requireEffect(source, peft);
+    boolean peft =
+        AdapterFiles.holdsAdapter(judge.checkpoint(), source)
+            || (mergeLora && AdapterFiles.isWholeState(source));
+    requireEffect(source, peft, judge.checkpoint().selection());
     Optional.ofNullable(judge.subject().reference())
         .or(() -> Optional.ofNullable(baseModel))
         .ifPresent(draft::nameAs);
-    // An adapter file was chosen by its name already.
-    String wanted = source.kind() == Source.Kind.SHARDS ? adapter : null;
-    AdapterAssembler adapters =
-        new AdapterAssembler(judge.subject(), source, baseModel, draft, report);
-    if (mergeLora) {
-      return draft.finish(adapters.merge(wanted, keepNames));
+    if (forLightning || (whole && focus.changes(chosen))) {
+      return draft.finish(container(judge, source, draft));
     }
-    return draft.finish(
-        (peft && !keepNames)
-            ? adapters.extract(wanted, excludeFrozen)
-            : model(judge, source, baseModel, peft, draft));
+    Optional<SentenceModules> modules = whole ? Optional.empty() : modulesOf(focus);
+    Map<Boolean, List<Tensor>> ofModules =
+        source.tensors().stream()
+            .collect(
+                Collectors.partitioningBy(
+                    tensor -> modules.filter(all -> all.owns(tensor)).isPresent()));
+    Source model =
+        modules.isEmpty() ? source : source.withTensors(requireNonNull(ofModules.get(false)));
+    Source baseOfModel =
+        baseModel == null || modules.isEmpty()
+            ? baseModel
+            : baseModel.withTensors(
+                baseModel.tensors().stream().filter(Predicate.not(modules.get()::owns)).toList());
+    // An adapter file was chosen by its name already.
+    String wanted = source.kind() == Source.Kind.ADAPTER ? null : adapter;
+    AdapterAssembler adapters =
+        new AdapterAssembler(judge.subject(), model, baseOfModel, draft, report);
+    boolean usable =
+        mergeLora
+            ? adapters.merge(wanted, keepNames)
+            : (peft && !keepNames)
+                ? adapters.extract(wanted, excludeFrozen)
+                : model(judge, model, baseOfModel, peft, draft);
+    modules
+        .filter(unused -> usable)
+        .ifPresent(all -> draft.addModules(all, requireNonNull(ofModules.get(true))));
+    return draft.finish(usable);
+  }
+
+  /** Throws a fault if the folder has modules that the output could not have. */
+  private static Optional<SentenceModules> modulesOf(Focus focus) {
+    focus
+        .saved()
+        .find(SentenceModules.LIST)
+        .ifPresent(list -> SentenceModules.requireSupported(Disk.parent(list)));
+    return focus.modules();
+  }
+
+  /**
+   * No table describes a model of diffusers, so a config from the base fits only what the base has.
+   */
+  private static Subject withBase(Subject given, Source base) {
+    Subject subject = given.lookingFor(given.configOr(base), base);
+    return subject.reference() == null
+            && given.checkpoint().configFile().isEmpty()
+            && subject.config() != null
+            && subject.config().isOfDiffusers()
+            && subject.checkpoint().sources().stream()
+                .noneMatch(source -> PeftModel.hasLora(source.tensors()))
+        ? subject.heldAgainst(base)
+        : subject;
+  }
+
+  /**
+   * The trainer's whole module. No config describes it, though one may describe the model inside.
+   */
+  private boolean container(Judge judge, Source source, Draft draft) {
+    Source inside = judge.subject().focus().narrowed(source);
+    boolean described =
+        inside.readable()
+            && judge.subject().config() != null
+            && !PeftModel.hasLora(source.tensors())
+            && !source.frozenExcluded();
+    SourceResult result =
+        ShardCheck.judgeModel(judge.subject().withConfig(null), source, excludeFrozen);
+    List<Finding> findings = new ArrayList<>(result.findings());
+    findings.removeIf(finding -> finding.code() == Code.SHAPES_UNCHECKED);
+    findings.replaceAll(
+        finding ->
+            finding.code() == Code.FROZEN_NOT_SAVED
+                ? finding.withFix(
+                    "Write only what was trained, and load it with strict=False:\n"
+                        + judge.checkpoint().command("consolidate", "--exclude-frozen-parameters"))
+                : finding);
+    ShapeResult shapes =
+        described
+            ? judge.subject().shapes(inside.tensors(), Scope.SHARDS)
+            : new ShapeResult(Coverage.NONE, List.of(), List.of());
+    shapes.findings().stream().filter(Finding::isError).forEach(findings::add);
+    if (!draft.accept(
+        new SourceResult(
+            source,
+            findings,
+            shapes.coverage().weaker(Coverage.PARTIAL),
+            List.of("the names and shapes that only the trainer's own code knows")))) {
+      return false;
+    }
+    List<Tensor> kept =
+        source.tensors().stream()
+            .filter(tensor -> !excludeFrozen || tensor.role() != Tensor.Role.FROZEN)
+            .toList();
+    draft.add(
+        OutputModel.Unit.Kind.MODEL,
+        Loader.TRANSFORMERS::modelFile,
+        forLightning ? LightningFile.names(kept) : kept,
+        pinned -> false,
+        forLightning ? LightningFile.envelope(source) : Envelope.NONE);
+    return true;
   }
 
   private boolean model(
@@ -140,7 +308,8 @@ public record ModelAssembler(
         fills
             ? source.completedBy(
                 draft
-                    .complete(source.tensors(), requireNonNull(baseModel), source.mayLackFrozen())
+                    .complete(
+                        source.tensors(), requireNonNull(baseModel), source.mayLackFrozen(), false)
                     .tensors())
             : source;
     // The names of a PEFT model in memory are no config's.
@@ -149,7 +318,20 @@ public record ModelAssembler(
         source.kind() == Source.Kind.SHARDS && (fills || excludeFrozen || peft)
             ? ShardCheck.judgeModel(held, whole, excludeFrozen)
             : judge.result(source);
-    if (!draft.accept(result)) {
+    Source reference = subject.reference();
+    boolean isHeldAgainstBase =
+        reference != null
+            && baseModel != null
+            && reference.location().equals(baseModel.location())
+            && subject.checkpoint().configFile().isEmpty();
+    if (!draft.accept(
+        result.changing(
+            finding ->
+                isHeldAgainstBase && finding.isError() && finding.code().kind() == Code.Kind.FLAWED,
+            finding ->
+                finding.withFix(
+                    "The base's config.json describes another model. Name the trained model's with"
+                        + " --config FILE.")))) {
       return false;
     }
     draft.found().addAll(Checks.ofConfig(held));

@@ -136,8 +136,7 @@ public final class ModelWriter {
               + " that an earlier run had finished.");
     }
     List<Path> files = staging.growing(due.stream().map(FilePlan.PlannedFile::name).toList());
-    List<FileImage> images =
-        due.stream().map(shard -> delivery.format().image(shard.outputs())).toList();
+    List<FileImage> images = due.stream().map(FilePlan.PlannedFile::image).toList();
     Disk.requireSpace(delivery.folder(), images.stream().mapToLong(FileImage::length).sum());
     Map<Storage, Integer> numbers = new HashMap<>();
     List<Storage> storages = model.storages();
@@ -149,7 +148,7 @@ public final class ModelWriter {
                 index ->
                     new Destination(
                         files.get(index),
-                        delivery.format(),
+                        due.get(index).format(),
                         images.get(index),
                         receipt -> staging.finish(due.get(index).name(), receipt.encode(numbers))))
             .toList());

@@ -1,12 +1,15 @@
 package dev.zdoctor.write;
 
 import dev.zdoctor.checkpoint.Exports;
+import dev.zdoctor.checkpoint.Loader;
 import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.WeightsIndex;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.tensor.Source;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +18,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +32,6 @@ import org.jspecify.annotations.Nullable;
 public record OutputFiles(
     Path folder,
     List<FilePlan> plans,
-    OutputFormat format,
     Map<String, Companion> companions,
     List<Path> displaced,
     List<Path> hidden,
@@ -55,7 +58,6 @@ public record OutputFiles(
         new OutputFiles(
             folder,
             model.units().stream().map(unit -> unit.plan(format, maxShardBytes)).toList(),
-            format,
             companions,
             List.of(),
             List.of(),
@@ -63,21 +65,31 @@ public record OutputFiles(
     // Beside a whole model, adapter_config.json makes loaders look for an adapter. Beside an
     // adapter, a model is its base.
     Stream<String> rivals =
-        model.isAdapter()
-            ? fresh.plans().stream()
-                .flatMap(
-                    plan ->
+        IntStream.range(0, model.units().size())
+            .boxed()
+            .flatMap(
+                index -> {
+                  Path own = Path.of(fresh.plans().get(index).name());
+                  return switch (model.units().get(index).kind()) {
+                    case MODEL -> Stream.of(ModelFiles.ADAPTER_CONFIG);
+                    case ADAPTER ->
                         ModelFiles.ADAPTER_ENTRIES.stream()
-                            .map(name -> Path.of(plan.name()).resolveSibling(name).toString()))
-            : Stream.of(ModelFiles.ADAPTER_CONFIG);
-    // LLaVA's side file belongs to the adapter that it lies beside.
+                            .map(name -> own.resolveSibling(name).toString());
+                    case MODULE ->
+                        Loader.TRANSFORMERS.entries().stream()
+                            .map(name -> own.resolveSibling(name).toString());
+                    case COPY -> Stream.empty();
+                  };
+                });
+    // A side file belongs to the adapter that it lies beside.
     Stream<Path> weights =
         model.isAdapter()
-            ? Stream.of(folder.resolve(ModelFiles.ADAPTER_SIDE_FILE))
+            ? ModelFiles.SIDE_FILES.stream()
+                .filter(name -> !model.companions().containsKey(name))
+                .map(folder::resolve)
                 .filter(
                     side ->
                         Disk.exists(side)
-                            && !model.companions().containsKey(ModelFiles.ADAPTER_SIDE_FILE)
                             && !Disk.same(Disk.parent(model.main().location()), folder))
             : ModelFiles.weightsIn(folder).stream();
     return fresh.displacing(
@@ -92,7 +104,7 @@ public record OutputFiles(
   }
 
   public OutputFiles displacing(List<Path> files, @Nullable Path backup) {
-    return new OutputFiles(folder, plans, format, companions, files, hidden, backup);
+    return new OutputFiles(folder, plans, companions, files, hidden, backup);
   }
 
   public List<String> displacedNames() {
@@ -135,19 +147,27 @@ public record OutputFiles(
    */
   String place() {
     String name = plans.get(0).name();
-    return ModelFiles.MODEL_ENTRIES.contains(name) || name.contains("adapter_model.") ? "" : name;
+    return ModelFiles.MODEL_ENTRIES.contains(name)
+            || name.contains("adapter_model.")
+            || ModelFiles.ADAPTER_ENTRIES.contains(name)
+        ? ""
+        : name;
   }
 
   public List<FilePlan.PlannedFile> shards() {
     return plans.stream().flatMap(plan -> plan.shards().stream()).toList();
   }
 
-  /** In the order of publishing, which ends with the entries. */
+  /** In the order of publishing, which ends with the file that a loader opens first. */
   public List<String> names() {
+    List<String> entries = new ArrayList<>(plans.stream().map(OutputFiles::entry).toList());
+    Collections.rotate(entries, -1);
     return Stream.of(
             companions.keySet().stream(),
-            shards().stream().map(FilePlan.PlannedFile::name),
-            plans.stream().map(OutputFiles::entry))
+            shards().stream()
+                .map(FilePlan.PlannedFile::name)
+                .filter(name -> !entries.contains(name)),
+            entries.stream())
         .flatMap(Function.identity())
         .distinct()
         .toList();

@@ -1,8 +1,8 @@
 package dev.zdoctor.write;
 
-import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
+import dev.zdoctor.format.Envelope;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.io.Storage;
 import dev.zdoctor.stream.Streamer;
@@ -35,14 +35,32 @@ public record OutputModel(
     boolean changesConfig,
     List<Finding> errors) {
 
-  /** The tensors of the model, or of one named adapter. */
-  record Unit(@Nullable String adapter, List<OutputTensor> outputs) {
+  /**
+   * The tensors of one weights file, or of one set of shards.
+   *
+   * @param name its path in the output, in each format
+   */
+  public record Unit(
+      Kind kind,
+      Function<OutputFormat, String> name,
+      List<OutputTensor> outputs,
+      Envelope envelope) {
+    public enum Kind {
+      MODEL,
+      ADAPTER,
+      /** A module of sentence-transformers. */
+      MODULE,
+      /** Some of an adapter's tensors again, where another loader looks for them. */
+      COPY
+    }
 
-    /** PEFT does not read sharded adapters. */
+    /** Only a model's loader reads shards. */
     FilePlan plan(OutputFormat format, long maxShardBytes) {
-      return adapter == null
-          ? FilePlan.of(format.modelFile(), outputs, maxShardBytes)
-          : FilePlan.of(AdapterFiles.place(adapter, format.adapterFile()), outputs, Long.MAX_VALUE);
+      return FilePlan.of(
+          name.apply(format),
+          outputs,
+          envelope,
+          kind == Kind.MODEL ? maxShardBytes : Long.MAX_VALUE);
     }
   }
 
@@ -66,7 +84,10 @@ public record OutputModel(
   }
 
   public List<OutputTensor> outputs() {
-    return units.stream().flatMap(unit -> unit.outputs().stream()).toList();
+    return units.stream()
+        .filter(unit -> unit.kind() != Unit.Kind.COPY)
+        .flatMap(unit -> unit.outputs().stream())
+        .toList();
   }
 
   List<Storage> storages() {
@@ -74,6 +95,6 @@ public record OutputModel(
   }
 
   public boolean isAdapter() {
-    return units.get(0).adapter() != null;
+    return units.get(0).kind() == Unit.Kind.ADAPTER;
   }
 }

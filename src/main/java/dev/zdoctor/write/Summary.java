@@ -49,6 +49,7 @@ public final class Summary {
       report.conclude("Beside it: " + String.join(", ", delivery.companions().keySet()) + ".");
     }
     model.notes().forEach(report::conclude);
+    report.fact("notes", model.notes());
     Training training = model.main().training();
     Optional<DType> loadsAs =
         configuredDtype(delivery.folder())
@@ -65,7 +66,8 @@ public final class Summary {
     } else if (training != null
         && training.dtype() == DType.BF16
         && model.dtype() == DType.F32
-        && !model.isAdapter()) {
+        && !model.isAdapter()
+        && !delivery.plans().get(0).name().matches("diffusion_.*|.*\\.ckpt")) {
       report.conclude(
           "The model was trained in bf16. To serve it so, in half the memory, pass"
               + " dtype=\"bfloat16\" to from_pretrained, or consolidate with --dtype bf16.");

@@ -110,8 +110,7 @@ class CodesIT {
           saved("config-dtype-not-torchs").run("check ./ckpt --for inference");
       case MISSING_PROCESSOR -> saved("no-image-processor").run("check ./ckpt --for inference");
       case BASE_UNVERIFIED ->
-          saved("lora-names-without-prefix")
-              .run("consolidate ./ckpt ./out --base ./base --merge-lora");
+          saved("container-with-partly-saved-policy").run("consolidate ./ckpt ./out --base ./base");
       case MASTER_UNVERIFIED -> saved("frozen-later-and-excluded").run("check ./ckpt");
       case STALE_FILE -> sample("leftover-ranks").run("check ./ckpt");
       case SHAPES_UNCHECKED -> sample("z3-llama").delete("config.json").run("check ./ckpt");

@@ -1,5 +1,6 @@
 package dev.zdoctor.command;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -9,6 +10,7 @@ import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -36,6 +38,7 @@ class VerdictsTest {
   @MethodSource("names")
   void getsTheRightVerdict(String name) throws IOException {
     Path folder = cases.resolve(name);
+    pointAtTheBase(folder);
     for (JsonNode wanted :
         Zdoctor.parse(Files.readString(folder.resolve("case.json"))).path("runs")) {
       Zdoctor run =
@@ -43,12 +46,15 @@ class VerdictsTest {
               Stream.of(wanted.path("args").asText().split(" "))
                   .map(
                       word ->
-                          word.matches("out|other") || Files.exists(folder.resolve(word))
+                          word.matches("out(\\.\\w+)?|other") || Files.exists(folder.resolve(word))
                               ? folder.resolve(word)
                               : word)
                   .toArray());
       assertThat(run.exit()).as(run.out()).isEqualTo(wanted.path("exit").asInt());
       wanted.path("codes").forEach(code -> assertThat(run.errors()).contains(code.asText()));
+      if (wanted.has("quiet")) {
+        assertThat(run.out()).doesNotContain("\"warning\"");
+      }
       wanted.path("mentions").forEach(word -> assertThat(run.out()).contains(word.asText()));
       wanted
           .path("report")
@@ -62,7 +68,11 @@ class VerdictsTest {
 
   private static void assertOutput(Path folder, JsonNode wanted) {
     Path out = folder.resolve(wanted.path("folder").asText());
-    Map<String, Safetensors.Entry> written = Safetensors.read(out);
+    Map<String, Safetensors.Entry> written =
+        Safetensors.read(wanted.has("file") ? out.resolve(wanted.get("file").asText()) : out);
+    wanted
+        .path("config")
+        .forEachEntry((key, value) -> assertThat(configIn(out).get(key)).as(key).isEqualTo(value));
     Map<String, Safetensors.Entry> expected =
         Safetensors.read(folder.resolve(wanted.path("equals").asText()));
     if (wanted.has("tolerance")) {
@@ -78,5 +88,23 @@ class VerdictsTest {
     }
     wanted.path("files").forEach(file -> assertThat(out.resolve(file.asText())).exists());
     wanted.path("no_files").forEach(file -> assertThat(out.resolve(file.asText())).doesNotExist());
+  }
+
+  private static JsonNode configIn(Path folder) {
+    try {
+      return Zdoctor.parse(Files.readString(folder.resolve("config.json")));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Training ran in the case's folder, and recorded its base by a relative path. */
+  private static void pointAtTheBase(Path folder) throws IOException {
+    Path config = folder.resolve("ckpt/adapter_config.json");
+    if (Files.exists(config) && Files.readString(config, ISO_8859_1).contains("\"base\"")) {
+      Files.writeString(
+          config,
+          Files.readString(config).replace("\"base\"", "\"" + folder.resolve("base") + "\""));
+    }
   }
 }

@@ -106,7 +106,7 @@ record RealSave(Path folder) {
 
   private Checkpoint at(WeightCopy weights) {
     return Checkpoint.at(
-        checkpoint(), new Selection(null, null, null, List.of(), weights, Invocation.NONE));
+        checkpoint(), new Selection(null, null, null, null, List.of(), weights, Invocation.NONE));
   }
 
   private static Path tagIn(Path checkpoint) {

@@ -9,6 +9,7 @@ import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
+import dev.zdoctor.format.Envelope;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.Sink;
 import dev.zdoctor.stream.Destination;
@@ -106,7 +107,9 @@ class DevicePathTest {
     Path file = Files.createTempDirectory(folder, "out").resolve("model.safetensors");
     try (Streamer streamer = new Streamer(engine, tuning, Progress.NONE)) {
       streamer.write(
-          List.of(new Destination(file, format, format.image(outputs), streamer::credit)));
+          List.of(
+              new Destination(
+                  file, format, format.image(outputs, Envelope.NONE), streamer::credit)));
       assertThat(streamer.verify(List.of())).isEmpty();
     }
     return file;

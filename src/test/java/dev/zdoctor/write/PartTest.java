@@ -3,6 +3,7 @@ package dev.zdoctor.write;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.zdoctor.format.Envelope;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.OutputTensor;
 import dev.zdoctor.tensor.Recipe;
@@ -38,7 +39,8 @@ class PartTest {
                               Tensor.Role.TRAINED,
                               new Recipe.Placeholder())))
               .toList();
-      List<FilePlan.PlannedFile> shards = FilePlan.of("model.safetensors", outputs, 100).shards();
+      List<FilePlan.PlannedFile> shards =
+          FilePlan.of("model.safetensors", outputs, Envelope.NONE, 100).shards();
       int count = 1 + random.nextInt(12);
       List<List<FilePlan.PlannedFile>> shares =
           IntStream.rangeClosed(1, count)

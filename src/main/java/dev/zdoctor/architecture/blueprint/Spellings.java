@@ -2,23 +2,18 @@ package dev.zdoctor.architecture.blueprint;
 
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.MatchResult;
-import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** The names that a model's tensors have besides those of transformers 5 in memory. */
 public final class Spellings {
-  private static final Pattern NUMBER = Pattern.compile("(?<=\\.)\\d+(?=\\.)");
-  private static final String ANY_NUMBER = "#";
-
   private final Map<String, String> saved = new LinkedHashMap<>();
   private final List<Rename> formerLevels = new ArrayList<>();
   private final List<PatternRename> onLoading = new ArrayList<>();
   private final List<PatternRename> onSaving = new ArrayList<>();
-  private final Map<String, String> savedModules = new HashMap<>();
+  private @Nullable Analogy analogy;
 
   /** To be given after any {@link #addFormerLevel} that the name lies below. */
   public void addSaved(String name, String other) {
@@ -66,21 +61,11 @@ public final class Spellings {
     if (!onSaving.isEmpty()) {
       return PatternRename.applyAll(onSaving, name);
     }
-    if (savedModules.isEmpty()) {
-      saved.forEach(this::noteModule);
+    if (analogy == null) {
+      analogy = new Analogy();
+      saved.forEach(analogy::learn);
     }
-    String general = NUMBER.matcher(name).replaceAll(ANY_NUMBER);
-    for (int end = general.length(); end > 0; end = general.lastIndexOf('.', end - 2) + 1) {
-      String module = savedModules.get(general.substring(0, end));
-      if (module != null) {
-        String other = module + general.substring(end);
-        for (MatchResult number : NUMBER.matcher(name).results().toList()) {
-          other = other.replaceFirst(ANY_NUMBER, number.group());
-        }
-        return other;
-      }
-    }
-    return name;
+    return analogy.spell(name).orElse(name);
   }
 
   /** Levels that transformers 4 had, and that 5 accepts but does not write. */
@@ -95,20 +80,5 @@ public final class Spellings {
   /** What transformers 5 makes of a file's name, before it adds or removes the base prefix. */
   public String loaded(String stored) {
     return PatternRename.applyAll(onLoading, stored);
-  }
-
-  /** Keeps what is left of the two names without the segments that both end in. */
-  private void noteModule(String name, String other) {
-    String from = NUMBER.matcher(name).replaceAll(ANY_NUMBER);
-    String to = NUMBER.matcher(other).replaceAll(ANY_NUMBER);
-    int end = from.indexOf('.') + 1;
-    while (end > 0 && !("." + to).endsWith("." + from.substring(end))) {
-      end = from.indexOf('.', end) + 1;
-    }
-    if (end > 0
-        && NUMBER.matcher(name).results().count() == NUMBER.matcher(other).results().count()) {
-      savedModules.putIfAbsent(
-          from.substring(0, end), to.substring(0, to.length() - from.length() + end));
-    }
   }
 }

@@ -3,6 +3,7 @@ package dev.zdoctor.architecture.derived;
 import dev.zdoctor.architecture.blueprint.Pieces;
 import dev.zdoctor.architecture.blueprint.Size;
 import dev.zdoctor.architecture.blueprint.Slot;
+import dev.zdoctor.architecture.blueprint.Undescribed;
 import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Swap;
 import java.util.ArrayList;
@@ -56,20 +57,19 @@ final class Conversions {
                 each.value() * shape.elementsFrom(dimension + 1))));
   }
 
-  /**
-   * Its last two dimensions change places. transformers 5 takes a square one of the same name as it
-   * is.
-   */
+  /** Its last two dimensions change places. */
   static Slot transposed(Slot slot, String name) {
     int last = slot.sizes().size() - 1;
     Size rows = slot.sizes().get(last - 1);
     Size columns = slot.sizes().get(last);
-    return rows.value() == columns.value() && name.equals(slot.name())
-        ? slot
-        : slot.in(
-            Pieces.onDisk(
-                List.of(slot.named(name).withSize(last - 1, columns).withSize(last, rows)),
-                new Swap(rows.value(), columns.value(), 1)));
+    if (rows.value() == columns.value() && name.equals(slot.name())) {
+      throw new Undescribed(
+          "its experts are square, and transformers 4 and 5 read them the other way round");
+    }
+    return slot.in(
+        Pieces.onDisk(
+            List.of(slot.named(name).withSize(last - 1, columns).withSize(last, rows)),
+            new Swap(rows.value(), columns.value(), 1)));
   }
 
   /** The two halves of a dimension take turns. */

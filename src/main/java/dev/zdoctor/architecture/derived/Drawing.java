@@ -37,7 +37,10 @@ final class Drawing {
   Blueprint finish(String className, String base, Reading reading) {
     Map<String, String> settled = new LinkedHashMap<>();
     for (String alias : ties.keySet()) {
-      Slot original = slots.get(origin(alias));
+      // A language model of another type may have another name for its embedding.
+      Slot original =
+          slots.getOrDefault(
+              origin(alias), alias.endsWith("lm_head.weight") ? slots.get(tokens) : null);
       Slot slot = slots.get(alias);
       if (original != null && slot != null && !original.name().equals(alias)) {
         slots.put(alias, slot.withSizes(original.sizes()));

@@ -105,6 +105,9 @@ final class Evaluator {
     if (name.equals("in_transformers_4")) {
       return work.reading().legacy();
     }
+    if (name.equals("config_from_4")) {
+      return config.isFrom4();
+    }
     Optional<Evaluator> other = ofOtherType(Table.before(name, "."));
     if (other.isPresent() && !name.endsWith(".model_type") && name.contains(".")) {
       // What this table works out about a section holds only for the section's usual type.
@@ -141,7 +144,7 @@ final class Evaluator {
   /**
    * For a section that holds a model of another type than usual, whose own table has its defaults.
    */
-  private Optional<Evaluator> ofOtherType(String section) {
+  Optional<Evaluator> ofOtherType(String section) {
     Table.Default usual = table.defaults().get(section + ".model_type");
     Optional<String> type =
         usual == null ? Optional.empty() : config.get(section + ".model_type").text();

@@ -16,18 +16,28 @@ import org.jspecify.annotations.Nullable;
 final class Fields {
   private final JsonValue values;
   private final UnaryOperator<String> labels;
+  private final boolean from4;
 
-  private Fields(JsonValue values, UnaryOperator<String> labels) {
+  private Fields(JsonValue values, UnaryOperator<String> labels, boolean from4) {
+    this.from4 = from4;
     this.values = values;
     this.labels = labels;
   }
 
   static Fields of(Map<?, ?> config) {
-    return new Fields(new JsonValue(config), UnaryOperator.identity());
+    return new Fields(
+        new JsonValue(config),
+        UnaryOperator.identity(),
+        new JsonValue(config.get("transformers_version")).text().orElse("").startsWith("4."));
+  }
+
+  /** Whether the file says that transformers 4 wrote it. */
+  boolean isFrom4() {
+    return from4;
   }
 
   Fields section(String path) {
-    return new Fields(get(path), inner -> label(path + "." + inner));
+    return new Fields(get(path), inner -> label(path + "." + inner), from4);
   }
 
   /**
@@ -50,13 +60,13 @@ final class Fields {
     }
     Map<Object, @Nullable Object> all = new HashMap<>(values.fields());
     all.put(name, section);
-    return new Fields(new JsonValue(all), path -> label(moved.getOrDefault(path, path)));
+    return new Fields(new JsonValue(all), path -> label(moved.getOrDefault(path, path)), from4);
   }
 
   Fields without(String field) {
     Map<Object, @Nullable Object> rest = new HashMap<>(values.fields());
     rest.remove(field);
-    return new Fields(new JsonValue(rest), labels);
+    return new Fields(new JsonValue(rest), labels, from4);
   }
 
   boolean states(String path) {

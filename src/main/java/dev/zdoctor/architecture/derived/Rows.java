@@ -23,10 +23,11 @@ final class Rows {
    *
    * @param inMemory what its names start with there
    * @param onDisk the same on disk
+   * @param isUsual whether it has the type that the outer table expects, which then has its renames
    * @param isText whether token ids index its embedding
    */
-  record Place(String inMemory, String onDisk, boolean isText, int depth) {
-    static final Place TOP = new Place("", "", true, 0);
+  record Place(String inMemory, String onDisk, boolean isText, boolean isUsual, int depth) {
+    static final Place TOP = new Place("", "", true, false, 0);
   }
 
   private final Table table;
@@ -52,6 +53,9 @@ final class Rows {
     JsonValue pruned = config.get("pruned_heads");
     if (!pruned.fields().isEmpty()) {
       throw new Undescribed("some of its attention heads were pruned");
+    }
+    if (Objects.equals(config.get("tie_encoder_decoder").value(), true)) {
+      throw new Undescribed("it ties its encoder to its decoder");
     }
     for (Table.Line fact : table.facts()) {
       apply(fact);
@@ -102,8 +106,7 @@ final class Rows {
       }
       case "formerly" -> drawing.spellings.addFormerLevel(place.inMemory() + rest);
       case "load" -> {
-        // The outermost table has the renames of the models that it usually holds.
-        if (place.depth() == 0) {
+        if (!place.isUsual()) {
           drawing.spellings.addOnLoading(patternRename(Cells.of(fact).all()));
         }
       }
@@ -247,7 +250,12 @@ final class Rows {
             .filter(found -> !expectsModel || Table.after(found.rest(), " ").equals("model"))
             .orElseThrow(() -> new Undescribed(unknown + "knows only on its own"));
     Place within =
-        new Place(name, saved, place.isText() && section.equals("text_config"), place.depth() + 1);
+        new Place(
+            name,
+            saved,
+            place.isText() && section.equals("text_config"),
+            evaluator.ofOtherType(section).isEmpty(),
+            place.depth() + 1);
     new Rows(inner, config.section(section), within, drawing, work).declare(modelClass);
   }
 
@@ -285,11 +293,12 @@ final class Rows {
     return name.append(rest).toString();
   }
 
-  private static PatternRename patternRename(List<String> cells) {
-    List<String> scopes = cells.stream().skip(2).map(cell -> Table.after(cell, " ")).toList();
+  private PatternRename patternRename(List<String> cells) {
+    List<String> scopes =
+        cells.stream().skip(2).map(cell -> place.inMemory() + Table.after(cell, " ")).toList();
     return new PatternRename(
         Pattern.compile(Table.after(cells.get(0), " ")),
         Table.after(cells.get(1), " "),
-        scopes.isEmpty() ? List.of("") : scopes);
+        scopes.isEmpty() ? List.of(place.inMemory()) : scopes);
   }
 }

@@ -51,7 +51,8 @@ public final class DeepCheck {
     shards.ifPresent(
         source -> {
           ofShards.addAll(values(source));
-          ofShards.addAll(LiveCopyCheck.run(checkpoint, source, streamer));
+          ofShards.addAll(
+              LiveCopyCheck.run(checkpoint, judge.subject().focus().asSaved(source), streamer));
         });
     boolean soundValues = shards.isPresent() && ofShards.stream().noneMatch(Finding::isError);
     List<Finding> findings = new ArrayList<>();

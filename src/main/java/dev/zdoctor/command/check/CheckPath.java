@@ -14,7 +14,9 @@ import dev.zdoctor.check.data.CopyProof;
 import dev.zdoctor.check.data.CopyResult;
 import dev.zdoctor.check.data.DeepCheck;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.DistributedSaves;
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.Pipeline;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.command.Guard;
@@ -24,11 +26,13 @@ import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.stream.EngineSession;
 import dev.zdoctor.stream.Host;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.Source;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,6 +65,18 @@ public record CheckPath(
       Shared shared = new Shared(session, new Neighbours(), new SoundNeighbours());
       List<Path> members = new ArrayList<>();
       Report listing = Guard.report(path, report -> members.addAll(members(path)));
+      List<Path> components = new ArrayList<>();
+      listing =
+          listing.ok() && members.isEmpty()
+              ? Guard.report(path, report -> components.addAll(Pipeline.components(path)))
+              : listing;
+      if (!components.isEmpty()) {
+        return new Result(
+            components.stream()
+                .map(part -> Guard.report(part, report -> inPipeline(part, shared, report)))
+                .toList(),
+            List.of());
+      }
       if (!listing.ok() || members.isEmpty()) {
         return new Result(
             List.of(
@@ -114,10 +130,37 @@ public record CheckPath(
     applyStrict(report);
   }
 
+  /** A reference that is a pipeline too has a component of the same name. */
+  private void inPipeline(Path component, Shared shared, Report.Builder report) {
+    if (!Files.isDirectory(component) || Checkpoint.at(component, selection).sources().isEmpty()) {
+      throw new Fault(
+          Finding.error(
+                  Code.MISSING_FILE,
+                  "The pipeline lists " + Words.name(component) + ", which has no weights.",
+                  "Copy that folder from the pipeline that training started from, or consolidate"
+                      + " the checkpoint into it.")
+              .inFile(component));
+    }
+    new CheckPath(
+            host,
+            selection,
+            deep,
+            strict,
+            reference == null ? null : reference.resolve(Words.name(component)),
+            forInference,
+            launchConfig)
+        .alone(component, shared, report);
+  }
+
   private void inRun(Path path, Shared shared, Report.Builder report) {
     CheckpointStatus.UNKNOWN.addTo(report);
     Checkpoint checkpoint = Checkpoint.at(path, selection);
     if (checkpoint.sources().isEmpty()) {
+      DistributedSaves.in(path)
+          .ifPresent(
+              foreign -> {
+                throw foreign;
+              });
       throw new Fault(
           Finding.error(
                   Code.MISSING_RANK,

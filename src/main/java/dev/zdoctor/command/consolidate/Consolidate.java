@@ -72,7 +72,8 @@ public record Consolidate(
     report.show(Overview.of(checkpoint));
     Conclusion conclusion = new Conclusion(checkpoint, part, report);
 
-    Assembled assembled = assembler.assemble(judge, source, dtype, report);
+    ModelAssembler chosen = assembler.withNamedBase(checkpoint, source, host.environment(), report);
+    Assembled assembled = chosen.assemble(judge, source, dtype, report);
     if (!(assembled instanceof Assembled.Ready ready)) {
       conclusion.refused(assembled.errors());
       return;
@@ -84,7 +85,7 @@ public record Consolidate(
             checkpoint,
             out == null ? checkpoint.standardOutput() : out,
             force,
-            inputFolders(path, checkpoint));
+            inputFolders(path, checkpoint, chosen.base()));
     write(ready.model(), place, session, report)
         .ifPresent(written -> conclusion.of(written, ready.model(), place));
   }
@@ -131,20 +132,23 @@ public record Consolidate(
             }));
   }
 
-  /** As warnings, since what is rebuilt from the shards does not depend on them. */
-  private static List<Finding> damagedExports(Judge judge) {
+  /** Never as errors, since what is rebuilt from the shards does not depend on them. */
+  private List<Finding> damagedExports(Judge judge) {
     return LoadedFiles.in(judge.checkpoint()).stream()
         .flatMap(export -> judge.result(export).findings().stream())
         .filter(finding -> finding.isError() && finding.code().kind() != Code.Kind.FLAWED)
-        .map(Finding::softened)
+        .map(
+            finding ->
+                finding.as(
+                    assembler.mergeLora() ? Finding.Severity.INFO : Finding.Severity.WARNING))
         .toList();
   }
 
-  private List<Path> inputFolders(Path path, Checkpoint checkpoint) {
+  private List<Path> inputFolders(Path path, Checkpoint checkpoint, @Nullable Path base) {
     return Stream.concat(
             Stream.of(path, checkpoint.folder()),
-            Stream.concat(Stream.ofNullable(assembler.base()), Stream.ofNullable(reference))
-                .map(base -> Files.isDirectory(base) ? base : Disk.parent(base)))
+            Stream.concat(Stream.ofNullable(base), Stream.ofNullable(reference))
+                .map(other -> Files.isDirectory(other) ? other : Disk.parent(other)))
         .toList();
   }
 }

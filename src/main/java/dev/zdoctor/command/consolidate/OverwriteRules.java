@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.CompanionFiles;
+import dev.zdoctor.checkpoint.Loader;
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.SentenceModules;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
@@ -52,7 +54,7 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
           "--max-shard-size does not apply, since "
               + (isOneFile(out) ? "the output is one file." : "PEFT reads no sharded adapter."));
     }
-    return isOneFile(out) ? oneFile(model, format) : folder(model, format, maxShardBytes, report);
+    return isOneFile(out) ? oneFile(model) : folder(model, format, maxShardBytes, report);
   }
 
   /** A free name beside the output. */
@@ -113,7 +115,8 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
         && !config.isAlreadyAt(delivery.folder().resolve(ModelFiles.CONFIG))) {
       throw new Fault(
           Code.BAD_USAGE,
-          "The merge unties the embeddings, so the weights need a config.json of their own.",
+          "The merge changes the ties, the vocabulary or the head, so the weights need a"
+              + " config.json of their own.",
           "Name a new folder as the output.");
     }
     if (!force
@@ -132,18 +135,22 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
     }
   }
 
-  private OutputFiles oneFile(OutputModel model, OutputFormat format) {
-    if (model.units().size() > 1) {
+  private OutputFiles oneFile(OutputModel model) {
+    if (model.units().stream().filter(unit -> unit.kind() != OutputModel.Unit.Kind.COPY).count()
+        > 1) {
       throw new Fault(
           Code.BAD_USAGE,
-          "The checkpoint has several adapters, which cannot share one file.",
+          "The checkpoint has several "
+              + (model.isAdapter() ? "adapters" : "modules")
+              + ", which cannot share one file.",
           "Name a folder as the output.");
     }
     Path folder = Disk.parent(out);
     List<String> entries =
-        ModelFiles.ADAPTER_ENTRIES.contains(Words.name(out))
-            ? ModelFiles.ADAPTER_ENTRIES
-            : ModelFiles.MODEL_ENTRIES;
+        Stream.of(ModelFiles.ADAPTER_ENTRIES, Loader.DIFFUSERS.entries())
+            .filter(names -> names.contains(Words.name(out)))
+            .findFirst()
+            .orElse(Loader.TRANSFORMERS.entries());
     int priority = entries.indexOf(Words.name(out));
     Function<List<String>, List<Path>> present =
         names -> names.stream().map(folder::resolve).filter(ModelFiles::isFile).toList();
@@ -156,8 +163,9 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
     }
     return new OutputFiles(
         folder,
-        List.of(FilePlan.of(Words.name(out), model.outputs(), Long.MAX_VALUE)),
-        format,
+        List.of(
+            FilePlan.of(
+                Words.name(out), model.outputs(), model.units().get(0).envelope(), Long.MAX_VALUE)),
         Map.of(),
         Disk.exists(out) ? List.of(folder.resolve(Words.name(out))) : List.of(),
         present.apply(priority < 0 ? List.of() : entries.subList(priority + 1, entries.size())),
@@ -184,7 +192,7 @@ record OverwriteRules(Checkpoint checkpoint, Path out, boolean force, List<Path>
                         .isPresent());
     List<Path> kept =
         Stream.concat(
-                Stream.of(ModelFiles.CONFIG),
+                Stream.of(ModelFiles.CONFIG, SentenceModules.LIST),
                 CompanionFiles.in(List.of(out), null).keySet().stream())
             .filter(name -> !model.companions().containsKey(name))
             .map(out::resolve)

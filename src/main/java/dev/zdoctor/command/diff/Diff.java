@@ -33,7 +33,7 @@ public record Diff(Host host, Selection selection) {
         first,
         report -> {
           try (EngineSession session = EngineSession.open(host)) {
-            List<Side> sides = Side.sides(first, second, selection, report);
+            List<Side> sides = Side.narrowed(Side.sides(first, second, selection, report));
             report.fact(
                 "compared",
                 sides.stream().map(side -> side.source().location().toString()).toList());

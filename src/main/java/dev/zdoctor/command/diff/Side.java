@@ -1,9 +1,12 @@
 package dev.zdoctor.command.diff;
 
+import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.Locate;
+import dev.zdoctor.check.Subject;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Focus;
 import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.checkpoint.Selection;
@@ -25,6 +28,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** One of the two things that {@code diff} compares, and how a path comes to mean it. */
@@ -54,6 +58,33 @@ record Side(Checkpoint checkpoint, Source source) {
                         + left.source().location()
                         + ", so comparing them would prove nothing.",
                     "Name the shards as one of the two, and the exported model as the other."));
+  }
+
+  /**
+   * Against a plain model, a container stands for the model inside it. Two containers are compared
+   * whole.
+   */
+  static List<Side> narrowed(List<Side> sides) {
+    ModelConfig config =
+        sides.stream()
+            .flatMap(side -> Stream.ofNullable(Subject.of(side.checkpoint()).config()))
+            .findFirst()
+            .orElse(null);
+    List<Focus> found =
+        List.of(
+            Focus.of(sides.get(0).checkpoint(), config, sides.get(1).source()),
+            Focus.of(sides.get(1).checkpoint(), config, sides.get(0).source()));
+    boolean both =
+        found.get(0).changes(sides.get(0).source()) && found.get(1).changes(sides.get(1).source());
+    return both && sides.get(0).checkpoint().selection().submodule() == null
+        ? sides
+        : IntStream.range(0, 2)
+            .mapToObj(
+                index ->
+                    new Side(
+                        found.get(index).checkpoint(),
+                        found.get(index).narrowed(sides.get(index).source())))
+            .toList();
   }
 
   /** A latest file that outlived its shards does not hide the export. */

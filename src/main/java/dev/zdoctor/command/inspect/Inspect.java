@@ -67,14 +67,19 @@ public record Inspect(Selection selection, boolean listTensors) {
     if (!main.readable()) {
       return;
     }
-    describe(main, Subject.of(checkpoint).config(), report);
+    Subject subject = Subject.of(checkpoint);
+    describe(
+        selection.submodule() == null ? main : subject.focus().narrowed(main),
+        subject.config(),
+        report);
+    Subtrees.describe(main, subject, report);
     Training training = main.training();
     if (training != null) {
       RankShares.describe(training, report);
       whereTheBytesGo(main, report);
     }
     if (listTensors) {
-      list(main, report);
+      list(selection.submodule() == null ? main : subject.focus().narrowed(main), report);
     }
   }
 

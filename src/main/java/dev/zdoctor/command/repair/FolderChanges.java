@@ -46,6 +46,7 @@ import org.jspecify.annotations.Nullable;
  */
 record FolderChanges(
     Checkpoint checkpoint,
+    Map<String, String> environment,
     @Nullable Path base,
     @Nullable DType dtype,
     long maxShardBytes,
@@ -112,7 +113,9 @@ record FolderChanges(
             .or(source::mainDtype)
             .orElse(DType.F32);
     Assembled assembled =
-        ModelAssembler.forLoaders(base).assemble(cure.judge(), source, chosen, report);
+        ModelAssembler.forLoaders(base)
+            .withNamedBase(cure.judge().checkpoint(), source, environment, report)
+            .assemble(cure.judge(), source, chosen, report);
     if (!(assembled instanceof Assembled.Ready ready)
         || !ready.errors().isEmpty()
         || !errors.isEmpty()) {
@@ -138,8 +141,7 @@ record FolderChanges(
         name ->
             name.equals(ModelFiles.CONFIG)
                 ? newConfig
-                : name.endsWith(ModelFiles.ADAPTER_CONFIG)
-                    || name.equals(ModelFiles.ADAPTER_SIDE_FILE);
+                : name.endsWith(ModelFiles.ADAPTER_CONFIG) || ModelFiles.SIDE_FILES.contains(name);
     OutputFormat format = model.format(null, report);
     Path backup = Backups.fresh(folder);
     Supplier<OutputFiles> latest =

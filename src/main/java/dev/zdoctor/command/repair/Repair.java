@@ -107,6 +107,14 @@ public record Repair(
     if (!subject.configErrors().isEmpty()) {
       return;
     }
+    if (subject.focus().isOther()) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "The chosen submodule is another model than the config in "
+              + checkpoint.folder()
+              + " describes.",
+          "Write it to a folder of its own:\n" + checkpoint.command("consolidate"));
+    }
     Judge judge = new Judge(subject);
     Judge donor = from == null ? judge : donor(from, subject, report);
     CureChooser.Choice choice;
@@ -126,7 +134,15 @@ public record Repair(
       noteRun(run, checkpoint, choice.cure(), report);
     }
     FolderChanges changes =
-        new FolderChanges(checkpoint, base, dtype, maxShardBytes, from != null, dryRun, report);
+        new FolderChanges(
+            checkpoint,
+            host.environment(),
+            base,
+            dtype,
+            maxShardBytes,
+            from != null,
+            dryRun,
+            report);
     boolean sound = changes.apply(choice, session);
     report.addAll(CompanionCheck.pointers(CompanionCheck.ofModel(checkpoint)));
     boolean recoded = sound && changes.recode();
@@ -178,7 +194,7 @@ public record Repair(
     List<Finding> errors =
         cure instanceof Cure.None
             ? List.of()
-            : ofAdapters(Judge.of(subject.checkpoint().withExportsOf(folder)));
+            : ofAdapters(Judge.of(subject.focus().saved().withExportsOf(folder)));
     report.addAll(errors);
     if (errors.isEmpty()
         && subject.config() == null

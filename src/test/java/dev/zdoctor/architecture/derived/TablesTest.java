@@ -105,6 +105,21 @@ class TablesTest {
         .containsKey(published);
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "voxtral, language_model.model.model.embed_tokens.weight",
+    "altclip, vision_model.encoder.layer.1.mlp.fc1.weight",
+    "qianfan_ocr, language_model.model.encoder.layers.1.self_attn.o_proj.weight"
+  })
+  void aMissingTensorIsNamedAsTheFileWouldNameIt(String type, String name) throws IOException {
+    Recorded model = named(type);
+    List<Tensor> less =
+        model.onDisk().stream().filter(tensor -> !tensor.name().equals(name)).toList();
+    assertThat(check(less, model.config(folder)).findings())
+        .singleElement()
+        .satisfies(finding -> assertThat(finding.tensors()).containsExactly(name));
+  }
+
   @Test
   void aModelWithAnOpenPartIsCheckedElsewhere() throws IOException {
     Recorded model = named("gemma3n");

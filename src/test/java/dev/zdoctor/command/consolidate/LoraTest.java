@@ -7,6 +7,7 @@ import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.engine.Operations;
 import dev.zdoctor.finding.Report;
+import dev.zdoctor.format.Envelope;
 import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.Sink;
 import dev.zdoctor.io.Storage;
@@ -150,7 +151,7 @@ class LoraTest {
     Path sample = cases.resolve(name);
     Checkpoint checkpoint = Checkpoint.at(sample.resolve("ckpt"), Selection.DEFAULT);
     Assembled assembled =
-        new ModelAssembler(false, false, sample.resolve("base"), true, null)
+        new ModelAssembler(false, false, sample.resolve("base"), true, null, false)
             .assemble(Judge.of(checkpoint), checkpoint.main(), DType.F32, Report.on(folder));
     OutputModel product = ((Assembled.Ready) assembled).model();
     OutputFormat format = OutputFormat.SAFETENSORS;
@@ -160,7 +161,11 @@ class LoraTest {
           new Streamer(operations, new Tuning(2, Sink.ALIGNMENT, blockBytes), Progress.NONE)) {
         streamer.write(
             List.of(
-                new Destination(file, format, format.image(product.outputs()), streamer::credit)));
+                new Destination(
+                    file,
+                    format,
+                    format.image(product.outputs(), Envelope.NONE),
+                    streamer::credit)));
         assertThat(streamer.verify(List.of())).isEmpty();
       }
       assertMerged(file, sample.resolve("merged.safetensors"));

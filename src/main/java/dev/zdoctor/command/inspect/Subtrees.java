@@ -1,0 +1,66 @@
+package dev.zdoctor.command.inspect;
+
+import dev.zdoctor.architecture.Subtree;
+import dev.zdoctor.architecture.Unwrapped;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Facts;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.lora.PeftModel;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** Lists the modules at the top of a checkpoint, which {@code --submodule} chooses among. */
+final class Subtrees {
+  private static final int MOST_ROWS = 20;
+
+  private Subtrees() {}
+
+  static void describe(Source source, Subject subject, Report.Builder report) {
+    List<Map<String, Object>> facts = new ArrayList<>();
+    List<List<String>> rows = new ArrayList<>();
+    Subtree.of(new Unwrapped(source.tensors()).tensors(), "")
+        .outside()
+        .forEach(
+            (module, tensors) -> {
+              long parameters = source.withTensors(tensors).parameters();
+              long trained =
+                  source
+                      .withTensors(
+                          tensors.stream()
+                              .filter(tensor -> tensor.role() == Tensor.Role.TRAINED)
+                              .toList())
+                      .parameters();
+              facts.add(
+                  Facts.of(
+                      "name",
+                      module,
+                      "tensors",
+                      tensors.size(),
+                      "parameters",
+                      parameters,
+                      "trainable_parameters",
+                      trained));
+              rows.add(
+                  List.of(
+                      module,
+                      Words.number(tensors.size()),
+                      Words.number(parameters),
+                      Words.number(trained)));
+            });
+    report.fact("subtrees", facts);
+    if (subject.focus().changes(source)
+        || (subject.config() == null
+            && source.kind() == Source.Kind.SHARDS
+            && !PeftModel.hasLora(source.tensors()))) {
+      report.show(
+          new Block.Table(
+              List.of("subtree", "tensors", "parameters", "trained"),
+              rows.subList(0, Math.min(MOST_ROWS, rows.size()))));
+    }
+  }
+}

@@ -152,7 +152,16 @@ none:
   - "FileNotFoundError: [Errno 2] No such file or directory: 'data/train-00000-of-00001.parquet'"
   - "Saving the full checkpoint instead, use zero_to_fp32.py to recover weights\nTraceback (most recent call last):\nKeyError: 'labels'"
   - "File \"train.py\", line 40, in main\nAttributeError: 'ModelArguments' object has no attribute 'rank'"
-  - "Unable to find latest file at out/latest, if trying to load latest checkpoint please ensure this file exists"
   - "HTTPError: 431 Request header too large"
   - "FileNotFoundError: Directory 'images' doesn't exist"
   - "RuntimeError: PytorchStreamReader failed locating file constants.pkl: file not found"
+resume-without-latest:
+  - "Unable to find latest file at out/latest, if trying to load latest checkpoint please ensure this file exists"
+no-model-file:
+  - "in check_ckpt_list\n    assert len(self.ckpt_list) > 0\nAssertionError"
+no-resumable-state:
+  - "ValueError: No valid checkpoint found in output directory (out)"
+broken-moment:
+  - "state[\"exp_avg_sq\"])\nKeyError: 'exp_avg_sq'"
+batch-sizes:
+  - "AssertionError: Check batch related parameters. train_batch_size is not equal to micro_batch_per_gpu * gradient_acc_step * world_size 16 != 2 * 2 * 3"

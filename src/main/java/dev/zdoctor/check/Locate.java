@@ -55,6 +55,30 @@ public final class Locate {
     return Checkpoint.at(run.newest(), selection);
   }
 
+  /**
+   * Throws a fault unless the path is a run whose Trainer named a best checkpoint that is still
+   * there.
+   */
+  public static Checkpoint best(Path path, Selection selection, Report.Builder report) {
+    Path best =
+        Run.in(path)
+            .best()
+            .orElseThrow(
+                () ->
+                    new Fault(
+                        Code.BAD_USAGE,
+                        path
+                            + " is not a run folder whose trainer_state.json names a best"
+                            + " checkpoint.",
+                        "Name the Trainer's output folder, or leave out --best and name the"
+                            + " checkpoint."));
+    report
+        .fact("checkpoint", best.toString())
+        .fact("best_model_checkpoint", Words.name(best))
+        .show(new Block.Paragraph("Using " + Words.name(best) + ", the Trainer's best."));
+    return Checkpoint.at(best, selection);
+  }
+
   /** Throws a fault if options choose among shards, and none of the sources is any. */
   public static void requireShardsFor(Selection selection, Source... sources) {
     if (!selection.ofShards().isEmpty()

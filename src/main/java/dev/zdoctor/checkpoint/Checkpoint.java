@@ -209,6 +209,11 @@ public record Checkpoint(
             });
   }
 
+  /** The files, such as {@code latest}, that name its shards. */
+  public List<Path> pointers() {
+    return shards == null ? List.of() : Tags.pointersTo(folder, shards.location());
+  }
+
   /** Where files that belong to the model are looked for, nearest first. */
   public List<Path> homes() {
     List<Path> homes = new ArrayList<>(List.of(folder));

@@ -6,14 +6,14 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /** Turns names that a checkpoint supplies into paths. */
-final class Inside {
+public final class Inside {
   private Inside() {}
 
   /**
    * Empty if the name is no path below the folder. Links are not resolved, since the Hugging Face
    * cache is made of them.
    */
-  static Optional<Path> resolve(Path folder, String name) {
+  public static Optional<Path> resolve(Path folder, String name) {
     if (name.length() > Limits.NAME_CHARACTERS) {
       return Optional.empty();
     }

@@ -1,16 +1,16 @@
 package dev.zdoctor.checkpoint;
 
 import dev.zdoctor.deepspeed.ClientState;
-import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.io.Disk;
-import dev.zdoctor.io.Json;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Training;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,7 +26,7 @@ import java.util.regex.Pattern;
  * @param checkpoints oldest first
  */
 public record Run(Path folder, List<Path> checkpoints) {
-  private static final String STATE = "trainer_state.json";
+
   private static final Pattern CHECKPOINT = Pattern.compile("checkpoint-(\\d{1,18})");
 
   private static final String LIGHTNING_TAG = "checkpoint";
@@ -108,25 +108,37 @@ public record Run(Path folder, List<Path> checkpoints) {
   /** The Trainer writes its state last, and the earlier checkpoints show that this run's does. */
   public boolean mayStillBeSaving(Path checkpoint) {
     return Disk.same(checkpoint, newest())
-        && !Files.exists(newest().resolve(STATE))
-        && checkpoints.stream().anyMatch(other -> Files.exists(other.resolve(STATE)));
+        && !Files.exists(newest().resolve(TrainerFiles.STATE))
+        && checkpoints.stream().anyMatch(other -> Files.exists(other.resolve(TrainerFiles.STATE)));
   }
 
-  /** The name of the Trainer's {@code best_model_checkpoint}, if that is not the newest. */
+  public List<Path> newestFirst() {
+    List<Path> reversed = new ArrayList<>(checkpoints);
+    Collections.reverse(reversed);
+    return reversed;
+  }
+
+  /**
+   * The Trainer's {@code best_model_checkpoint}, as the newest state has it. It may have been
+   * deleted.
+   */
+  public Optional<Path> best() {
+    return newestFirst().stream()
+        .flatMap(checkpoint -> new TrainerFiles(checkpoint).state().stream())
+        .findFirst()
+        .flatMap(state -> state.get("best_model_checkpoint").text())
+        .flatMap(
+            path ->
+                CHECKPOINT
+                    .matcher(path)
+                    .results()
+                    .map(match -> match.group())
+                    .reduce((outer, inner) -> inner))
+        .map(folder::resolve);
+  }
+
+  /** The name of the best checkpoint, if that is not the newest. */
   public Optional<String> otherBest() {
-    try {
-      Matcher best =
-          CHECKPOINT.matcher(
-              Json.readObject(newest().resolve(STATE), Code.CORRUPT_FILE)
-                  .get("best_model_checkpoint")
-                  .text()
-                  .orElse(""));
-      return best.results()
-          .map(match -> match.group())
-          .reduce((outer, inner) -> inner)
-          .filter(name -> !name.equals(Words.name(newest())));
-    } catch (Fault noState) {
-      return Optional.empty();
-    }
+    return best().map(Words::name).filter(name -> !name.equals(Words.name(newest())));
   }
 }

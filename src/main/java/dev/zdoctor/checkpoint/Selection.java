@@ -39,6 +39,11 @@ public record Selection(
         null, config, adapterConfig, null, List.of(), WeightCopy.AGREEING, invocation);
   }
 
+  public Selection withTag(String other) {
+    return new Selection(
+        other, config, adapterConfig, submodule, shardFolders, weights, invocation);
+  }
+
   /** For another checkpoint of the same run. */
   public Selection forNeighbour() {
     return new Selection(null, config, adapterConfig, submodule, List.of(), weights, invocation);
@@ -79,7 +84,7 @@ public record Selection(
   /** What the user ran, with more options; or a check, where that had other paths too. */
   public String again(Path path, Object... more) {
     return command(
-        Set.of("consolidate", "repair", "inspect").contains(invocation.command())
+        Set.of("consolidate", "repair", "inspect", "reshard").contains(invocation.command())
             ? invocation.command()
             : "check",
         path,

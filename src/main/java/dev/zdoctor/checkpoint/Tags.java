@@ -68,15 +68,12 @@ final class Tags {
 
   /** accelerate saves each engine under a tag of its own, and latest names only the last. */
   private static List<Finding> otherEngines(Path tag) {
-    if (!ENGINE_TAG.matcher(Disk.trueName(tag)).matches()) {
+    if (!isEngineTag(tag)) {
       return List.of();
     }
     Path folder = Disk.parent(tag);
     List<Path> others =
-        all(folder).stream()
-            .filter(
-                other -> ENGINE_TAG.matcher(Words.name(other)).matches() && !Disk.same(other, tag))
-            .toList();
+        all(folder).stream().filter(other -> isEngineTag(other) && !Disk.same(other, tag)).toList();
     return others.isEmpty()
         ? List.of()
         : List.of(
@@ -108,6 +105,22 @@ final class Tags {
 
   static Optional<Path> pointer(Path folder) {
     return POINTERS.stream().map(folder::resolve).filter(Files::isRegularFile).findFirst();
+  }
+
+  static List<Path> pointersTo(Path folder, Path tag) {
+    return POINTERS.stream()
+        .map(folder::resolve)
+        .filter(Files::isRegularFile)
+        .filter(
+            pointer ->
+                Inside.resolve(folder, named(pointer))
+                    .filter(named -> Disk.same(named, tag))
+                    .isPresent())
+        .toList();
+  }
+
+  static boolean isEngineTag(Path tag) {
+    return ENGINE_TAG.matcher(Disk.trueName(tag)).matches();
   }
 
   /** In the order of their numbers. */

@@ -1,16 +1,21 @@
 package dev.zdoctor.cli;
 
 import dev.zdoctor.command.check.CheckPath;
+import dev.zdoctor.command.check.CheckResume;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.render.GithubAnnotations;
 import dev.zdoctor.render.JunitReport;
+import dev.zdoctor.stream.Host;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -25,6 +30,7 @@ import picocli.CommandLine.Parameters;
       "  zdoctor check ckpt/",
       "  zdoctor check ckpt/ --deep",
       "  zdoctor check model/ --for inference --launch-config accelerate.yaml",
+      "  zdoctor check run/ --for resume --ranks 8",
       "  zdoctor check model/ --strict --junit report.xml",
       ExitCode.HELP
     })
@@ -44,21 +50,30 @@ final class CheckCommand implements Callable<Integer> {
   boolean deep;
 
   enum Purpose {
-    INFERENCE
+    INFERENCE,
+    RESUME
   }
 
   @Option(
       names = "--for",
-      paramLabel = "inference",
-      description = "Ask whether from_pretrained(PATH) works now.")
+      paramLabel = "PURPOSE",
+      description =
+          "inference asks whether from_pretrained(PATH) works now, and resume whether training can"
+              + " go on from it.")
   @Nullable Purpose purpose;
+
+  @Option(
+      names = "--ranks",
+      paramLabel = "N",
+      description = "How many ranks will resume. Implies --for resume.")
+  @Nullable RankCount ranks;
 
   @Option(
       names = "--launch-config",
       paramLabel = "FILE",
       description =
-          "The accelerate YAML or DeepSpeed JSON that inference will run under. Implies --for"
-              + " inference.")
+          "The accelerate YAML or DeepSpeed JSON that the job will run under. By itself, implies"
+              + " --for inference.")
   @Nullable Path launchConfig;
 
   @Option(names = "--strict", description = "Fail on warnings too.")
@@ -86,18 +101,10 @@ final class CheckCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    CheckPath check =
-        new CheckPath(
-            host.host(console, output),
-            selection.selection(),
-            deep,
-            strict,
-            reference,
-            purpose != null || launchConfig != null,
-            launchConfig);
+    Function<Path, CheckPath.Result> check = check();
     List<Report> reports = new ArrayList<>();
     for (Path path : paths) {
-      CheckPath.Result result = check.run(path);
+      CheckPath.Result result = check.apply(path);
       output.print(result.reports(), result.overview(), console);
       reports.addAll(result.reports());
     }
@@ -106,6 +113,40 @@ final class CheckCommand implements Callable<Integer> {
       reports.forEach(report -> console.err().print(GithubAnnotations.lines(report)));
     }
     return Math.max(ExitCode.of(reports), junit == null ? ExitCode.OK : writeJunit(junit, reports));
+  }
+
+  private Function<Path, CheckPath.Result> check() {
+    Host machine = host.host(console, output);
+    if (purpose != Purpose.RESUME && ranks == null) {
+      return new CheckPath(
+              machine,
+              selection.selection(),
+              deep,
+              strict,
+              reference,
+              purpose != null || launchConfig != null,
+              launchConfig)
+          ::run;
+    }
+    if (purpose == Purpose.INFERENCE
+        || reference != null
+        || selection.config != null
+        || selection.submodule != null) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          "A resume takes the shards as they are, so --for inference, --reference, --config and"
+              + " --submodule do not apply.",
+          "Leave them out, or run a second check with them.");
+    }
+    CheckResume resume =
+        new CheckResume(
+            machine,
+            selection.selection(),
+            deep,
+            strict,
+            ranks == null ? null : ranks.count(),
+            launchConfig);
+    return path -> new CheckPath.Result(List.of(resume.run(path)), List.of());
   }
 
   private int writeJunit(Path file, List<Report> reports) {

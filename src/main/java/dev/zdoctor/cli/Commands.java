@@ -20,6 +20,8 @@ public final class Commands {
           new Entry("consolidate", ConsolidateCommand::new),
           new Entry("inspect", InspectCommand::new),
           new Entry("repair", RepairCommand::new),
+          new Entry("reshard", ReshardCommand::new),
+          new Entry("prune", PruneCommand::new),
           new Entry("diff", DiffCommand::new),
           new Entry("explain", ExplainCommand::new),
           new Entry("estimate", EstimateCommand::new));
@@ -69,7 +71,8 @@ public final class Commands {
             converter(text -> Arguments.choice(text, WeightCopy.MASTERS, WeightCopy.MODULE)))
         .registerConverter(
             CheckCommand.Purpose.class,
-            converter(text -> Arguments.choice(text, CheckCommand.Purpose.INFERENCE)))
+            converter(text -> Arguments.choice(text, CheckCommand.Purpose.values())))
+        .registerConverter(RankCount.class, converter(RankCount::parse))
         .registerConverter(OutputFormat.class, converter(OutputFormat::named))
         .registerConverter(Part.class, converter(text -> Part.parse(text, console.environment())))
         .registerConverter(Path.class, converter(Arguments::path));

@@ -98,6 +98,9 @@ final class ConsolidateCommand implements Callable<Integer> {
           "Write part I of N, from 1, or the part that slurm gives. The last to finish publishes.")
   Part part = Part.WHOLE;
 
+  @Option(names = "--best", description = "Take a run's best checkpoint, in place of its newest.")
+  boolean best;
+
   @Option(names = "--force", description = "Replace a model that is in OUT.")
   boolean force;
 
@@ -150,7 +153,8 @@ final class ConsolidateCommand implements Callable<Integer> {
             maxShardSize.bytes(),
             force,
             part);
-    return output.print(consolidate.run(path, out), console);
+    return output.print(
+        best ? consolidate.runOnBest(path, out) : consolidate.run(path, out), console);
   }
 
   private @Nullable OutputFormat format() {

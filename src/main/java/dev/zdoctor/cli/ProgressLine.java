@@ -36,7 +36,7 @@ final class ProgressLine implements Progress {
 
   @Override
   public synchronized void advance(long bytes) {
-    done += bytes;
+    done = Math.min(total, done + bytes);
     long now = nanoTime.getAsLong();
     if (now - shownAt < (console.errIsTerminal() ? TERMINAL_INTERVAL : LOG_INTERVAL).toNanos()) {
       return;

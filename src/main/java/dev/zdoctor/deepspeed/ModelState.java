@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * @param updates how many times the optimizer has stepped
  * @param listsTies only global rank 0 lists them
  */
-record ModelState(
+public record ModelState(
     Header header,
     Map<String, Object> marks,
     int worldSize,
@@ -33,6 +33,7 @@ record ModelState(
     @Nullable Long step,
     @Nullable Long updates,
     boolean listsTies,
+    boolean hasScheduler,
     Map<String, Tensor> frozenFragments)
     implements RankState {
   static final String PARAMETER_LIST = "parameter list";
@@ -69,6 +70,7 @@ record ModelState(
         step.orElse(null),
         step.map(steps -> steps - root.get("skipped_steps").integer().orElse(0L)).orElse(null),
         !root.get("shared_params").entries().isEmpty(),
+        root.get("lr_scheduler").isPresent(),
         fragments);
   }
 

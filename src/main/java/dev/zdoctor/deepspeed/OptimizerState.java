@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param step Adam's count of updates, where the optimizer keeps one for each group
  * @param mayLag whether the masters can be older than the live weights, as under ZenFlow
  */
-record OptimizerState(
+public record OptimizerState(
     Header header,
     Map<String, Object> marks,
     List<Integer> partitionCounts,
@@ -33,11 +33,12 @@ record OptimizerState(
     List<String> swapIds,
     List<List<Piece>> pieces,
     @Nullable Long step,
-    boolean mayLag)
+    boolean mayLag,
+    InnerState inner)
     implements RankState {
 
   /** A run of one parameter's elements, and where it starts in a partition. */
-  record Piece(String name, long start, long elements) {}
+  public record Piece(String name, long start, long elements) {}
 
   static OptimizerState of(RankFile name, TorchFile file) {
     Value state = file.root().get("optimizer_state_dict");
@@ -103,7 +104,8 @@ record OptimizerState(
             .toList(),
         state.get("param_slice_mappings").items().stream().map(OptimizerState::piecesIn).toList(),
         step.orElse(null),
-        mayLag);
+        mayLag,
+        InnerState.of(file, inner));
   }
 
   private static List<Piece> piecesIn(Value mapping) {

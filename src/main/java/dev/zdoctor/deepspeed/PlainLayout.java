@@ -49,8 +49,7 @@ final class PlainLayout implements Layout {
     List<Tensor> entries = model.stateDict().parameterEntries();
     if (optimizer.get("fp32_groups_flat").isSequence()) {
       return model.withMasters(
-          fused(save, tensors(model, optimizer.get("fp32_groups_flat").items().stream()), entries),
-          List.of());
+          fused(save, tensors(model, optimizer.get("fp32_groups_flat").items().stream()), entries));
     }
     if (optimizer.get("fp32_groups").isSequence()) {
       List<Tensor> masters =
@@ -60,7 +59,7 @@ final class PlainLayout implements Layout {
                   .flatMap(group -> group.items().stream()));
       List<Tensor> named = new ArrayList<>();
       pair(save, masters, entries).forEach((live, master) -> named.add(master.named(live.name())));
-      return model.withMasters(named, List.of());
+      return model.withMasters(named);
     }
     if (save.weights() == WeightCopy.MASTERS && model.stateDict().dtype().bytes() < Float.BYTES) {
       throw Fault.about(

@@ -44,7 +44,7 @@ public record RankFile(
             Integer.parseInt(matcher.group(3))));
   }
 
-  static String name(Part part, boolean bf16, int rank, int modelRank) {
+  public static String name(Part part, boolean bf16, int rank, int modelRank) {
     return (bf16 ? "bf16_" : "")
         + "zero_pp_rank_"
         + rank
@@ -54,7 +54,7 @@ public record RankFile(
         + "_states.pt";
   }
 
-  static String sharedModelName(int modelRank) {
+  public static String sharedModelName(int modelRank) {
     return "mp_rank_" + twoDigits(modelRank) + "_model_states.pt";
   }
 

@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** What is kept of a rank's file. The pickle itself is let go, since there may be thousands. */
-sealed interface RankState permits ModelState, OptimizerState {
+public sealed interface RankState permits ModelState, OptimizerState {
   Header header();
 
   /** Labelled values that are equal in every such file of one save. */

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
  * The model and optimizer files of one save, in rank order, with nothing to show that they do not
  * belong together. Below stage 3 there is one model file, and under {@code load_universal} too.
  */
-record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
+public record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
 
   /** Empty if the save was given the reason. */
   static Optional<Ranks> read(TagReading save, boolean withOptimizers) {
@@ -103,7 +103,7 @@ record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
     return save.blocked() ? Optional.empty() : Optional.of(new Ranks(models, optimizers));
   }
 
-  ModelState lead() {
+  public ModelState lead() {
     return models.get(0);
   }
 

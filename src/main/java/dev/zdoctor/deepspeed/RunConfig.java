@@ -10,7 +10,7 @@ import dev.zdoctor.tensor.WeightCopy;
  * @param known false if the file has no config, or only its path; all else is then the default
  * @param shardSize how many ranks hold one copy of the model under MiCS; 0 without it
  */
-record RunConfig(
+public record RunConfig(
     boolean known,
     int stage,
     boolean roundRobin,

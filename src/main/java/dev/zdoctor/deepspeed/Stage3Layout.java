@@ -51,10 +51,11 @@ final class Stage3Layout implements Layout {
     root.get("frozen_param_shapes")
         .entries()
         .forEach((name, shape) -> parameters.put(name, frozen(name, shape.asShape(), ranks)));
-    Map<String, Tensor> frozen = Map.copyOf(parameters);
+    Map<String, Tensor> frozen = new LinkedHashMap<>(parameters);
     List<Map<String, Shape>> groups = ModelState.groups(root);
     ranks.optimizers().forEach(optimizer -> optimizer.requireGroups(true, groups.size()));
     SwapFiles swapFiles = new SwapFiles(save, ranks.optimizers());
+    List<FlatState> flats = new ArrayList<>();
     for (int group = 0; group < groups.size(); group++) {
       Map<String, Shape> shapes = groups.get(group);
       if (save.converted()) {
@@ -64,12 +65,12 @@ final class Stage3Layout implements Layout {
                     name, Tensor.placeholder(name, DType.F32, shape, Tensor.Role.TRAINED)));
         continue;
       }
-      long length = shapes.values().stream().mapToLong(shape -> share(shape, worldSize)).sum();
-
-      List<Tensor> partitions = swapFiles.partitions(group, length);
+      ShareCut cut = ShareCut.of(shapes, worldSize);
+      List<Tensor> partitions = swapFiles.partitions(group, cut.length());
       if (!partitions.isEmpty()) {
-        requireLength(partitions, group, length, ranks);
-        trained(shapes, partitions).forEach(tensor -> parameters.put(tensor.name(), tensor));
+        requireLength(partitions, group, cut.length(), ranks);
+        cut.join(partitions).forEach(tensor -> parameters.put(tensor.name(), tensor));
+        flats.add(new FlatState(group, cut, ranks.optimizers()));
       }
     }
     if (save.blocked()) {
@@ -92,7 +93,8 @@ final class Stage3Layout implements Layout {
                 true,
                 shares(parameters.values(), worldSize),
                 liveCopies,
-                List.of()),
+                List.of(),
+                new ZeroState(ranks, flats, frozen, swapFiles.used() ? swapFiles::ofState : null)),
             ranks.states()));
   }
 
@@ -158,28 +160,11 @@ final class Stage3Layout implements Layout {
     }
   }
 
-  private static List<Tensor> trained(Map<String, Shape> shapes, List<Tensor> partitions) {
-    List<Tensor> tensors = new ArrayList<>();
-    long offset = 0;
-    for (Map.Entry<String, Shape> entry : shapes.entrySet()) {
-      long share = share(entry.getValue(), partitions.size());
-      tensors.add(
-          new Tensor(
-              entry.getKey(),
-              partitions.get(0).dtype(),
-              entry.getValue(),
-              Tensor.Role.TRAINED,
-              new Recipe.Partitioned(partitions, offset, share)));
-      offset += share;
-    }
-    return tensors;
-  }
-
   /**
    * A placeholder if the fragments are not the values, as when they were swapped out or quantized.
    */
   private static Tensor frozen(String name, Shape shape, Ranks ranks) {
-    long share = share(shape, ranks.models().size());
+    long share = ShareCut.share(shape, ranks.models().size());
     List<Tensor> fragments = new ArrayList<>();
     for (ModelState model : ranks.models()) {
       Tensor fragment = model.frozenFragments().get(name);
@@ -205,16 +190,12 @@ final class Stage3Layout implements Layout {
         whole ? new Recipe.Partitioned(fragments, 0, share) : new Recipe.Placeholder());
   }
 
-  static long share(Shape shape, int worldSize) {
-    return (shape.elements() + worldSize - 1) / worldSize;
-  }
-
   private static List<Training.Share> shares(Collection<Tensor> parameters, int worldSize) {
     long[] trainable = new long[worldSize];
     long[] frozen = new long[worldSize];
     for (Tensor tensor : parameters) {
       long[] counts = tensor.role() == Tensor.Role.TRAINED ? trainable : frozen;
-      long share = share(tensor.shape(), worldSize);
+      long share = ShareCut.share(tensor.shape(), worldSize);
       long left = tensor.elements();
       for (int rank = 0; left > 0; rank++, left -= share) {
         counts[rank] += Math.min(share, left);

@@ -66,6 +66,15 @@ final class SwapFiles {
     return partitions.size() == optimizers.size() ? partitions : List.of();
   }
 
+  Path ofState(OptimizerState state, int group, String key) {
+    return folderOf(state)
+        .resolve(
+            key.replaceAll("\\W", "_")
+                + "-"
+                + state.swapIds().get(group).replaceAll("\\W", "_")
+                + ".tensor.swp");
+  }
+
   private Path folderOf(OptimizerState state) {
     Path tag = Disk.parent(state.path());
     Path root = tag.resolve(FOLDER);

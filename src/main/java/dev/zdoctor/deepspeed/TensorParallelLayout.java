@@ -120,7 +120,8 @@ final class TensorParallelLayout implements Layout {
             first.tellsFrozen(),
             shares,
             liveCopies,
-            replicas),
+            replicas,
+            new SlicedState(slices.stream().map(slice -> slice.training().state()).toList())),
         slices.stream().flatMap(slice -> slice.states().stream()).toList());
   }
 

@@ -70,6 +70,7 @@ final class UniversalLayout implements Layout {
             group -> group.keySet().forEach(name -> folders.put(Wrappers.stripInner(name), name)));
     List<Tensor> tensors = new ArrayList<>();
     List<Tensor> liveCopies = new ArrayList<>(model.training().liveCopies());
+    Map<Path, Long> elements = new LinkedHashMap<>();
     Map<Code, List<Finding>> failures = new LinkedHashMap<>();
     for (Tensor tensor : model.tensors()) {
       String folder = folders.get(Wrappers.stripInner(tensor.name()));
@@ -79,6 +80,7 @@ final class UniversalLayout implements Layout {
       }
       try {
         tensors.add(master(save, folder, tensor, model.training().worldSize()));
+        elements.put(save.tag().folder().resolve(FOLDER).resolve(folder), tensor.elements());
       } catch (Fault fault) {
         failures
             .computeIfAbsent(fault.finding().code(), unused -> new ArrayList<>())
@@ -91,7 +93,12 @@ final class UniversalLayout implements Layout {
     }
     failures.values().forEach(alike -> save.source().add(together(alike)));
     return new Rebuilt(
-        Rebuilt.retied(tensors), model.training().withLiveCopies(liveCopies), model.states());
+        Rebuilt.retied(tensors),
+        model
+            .training()
+            .with(
+                liveCopies, new UniversalState(elements, model.training().state().hasScheduler())),
+        model.states());
   }
 
   /** All these files have one name, so their tensors' tell them apart. */
@@ -114,20 +121,23 @@ final class UniversalLayout implements Layout {
     TorchFile file = TorchFile.read(path);
     save.source().include(file.input(), file.storages().values(), file.unsafeGlobals());
     boolean flat = TorchFile.isTensor(file.root());
-    Tensor master =
-        file.tensor(
-            flat ? file.root() : file.root().get("param"), outline.name(), Tensor.Role.TRAINED);
+    Tensor master = tensorIn(file, outline.name(), Tensor.Role.TRAINED);
     // Some releases' converters leave ZeRO-3's padding at the end.
     boolean fits =
         flat
             ? master.elements() >= outline.elements()
-                && master.elements() <= Stage3Layout.share(outline.shape(), worldSize) * worldSize
+                && master.elements() <= ShareCut.share(outline.shape(), worldSize) * worldSize
             : master.shape().equals(outline.shape());
     if (!fits || master.isPlaceholder()) {
       throw Agreement.misfit(
           file.path(), "its shape is " + master.shape() + ", and not " + outline.shape());
     }
     return master.slice(outline.name(), 0, outline.shape());
+  }
+
+  static Tensor tensorIn(TorchFile file, String name, Tensor.Role role) {
+    return file.tensor(
+        TorchFile.isTensor(file.root()) ? file.root() : file.root().get("param"), name, role);
   }
 
   private static boolean isTrained(Tensor tensor) {

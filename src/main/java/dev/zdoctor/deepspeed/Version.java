@@ -8,7 +8,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A DeepSpeed release, as its files spell it. */
-record Version(@Nullable String text) {
+public record Version(@Nullable String text) {
   private static final Pattern NUMBERS = Pattern.compile("(\\d{1,4})\\.(\\d{1,4})\\.(\\d{1,4})");
 
   static Version of(TorchFile file) {
@@ -16,7 +16,7 @@ record Version(@Nullable String text) {
   }
 
   /** False when the release is not known. A source tree that was never built says 0.0.0. */
-  boolean isBefore(int major, int minor, int patch) {
+  public boolean isBefore(int major, int minor, int patch) {
     Matcher matcher = NUMBERS.matcher(text == null ? "" : text);
     return matcher.lookingAt()
         && !matcher.group().equals("0.0.0")

@@ -4,6 +4,7 @@ import dev.zdoctor.finding.Fault;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.pickle.Value;
 import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.SavedState;
 import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Tensor;
 import dev.zdoctor.tensor.Training;
@@ -56,13 +57,22 @@ record WholeModel(
     // The list has only rank 0's experts, and without one nothing tells frozen from trained.
     boolean listed = !trained.isEmpty() && !file.root().get("num_experts").isPresent();
     return rebuilt(
-        trained, listed ? Tensor.Role.FROZEN : Tensor.Role.TRAINED, List.of(), List.of());
+        trained,
+        listed ? Tensor.Role.FROZEN : Tensor.Role.TRAINED,
+        List.of(),
+        List.of(),
+        PlainState.of(save, ranks.lead(), file));
+  }
+
+  /** For masters that the model file has itself. */
+  Rebuilt withMasters(List<Tensor> masters) {
+    return withMasters(masters, List.of(), PlainState.of(save, ranks.lead(), file));
   }
 
   /**
-   * @param shares how many trained elements each rank saved; none if rank 0 saved them all
+   * {@code shares} are how many trained elements each rank saved; none if rank 0 saved them all.
    */
-  Rebuilt withMasters(List<Tensor> masters, List<Long> shares) {
+  private Rebuilt withMasters(List<Tensor> masters, List<Long> shares, SavedState state) {
     Map<String, Tensor> trained = new LinkedHashMap<>();
     List<Tensor> liveCopies = new ArrayList<>();
     for (Tensor master : masters) {
@@ -88,7 +98,11 @@ record WholeModel(
     // Before 0.19.3, MoE files do not list their buffers.
     boolean listsBuffers = file.root().get("buffer_names").isSequence();
     return rebuilt(
-        trained, listsBuffers ? Tensor.Role.FROZEN : Tensor.Role.UNKNOWN, liveCopies, shares);
+        trained,
+        listsBuffers ? Tensor.Role.FROZEN : Tensor.Role.UNKNOWN,
+        liveCopies,
+        shares,
+        state);
   }
 
   /** The groups' masters, with each rank's share of them. */
@@ -97,11 +111,19 @@ record WholeModel(
     Arrays.fill(shares, 0L);
     for (FlatGroup group : groups) {
       for (int partition = 0; partition < group.holders().size(); partition++) {
-        shares[group.holders().get(partition).rank()] += group.realElements(partition);
+        shares[group.holders().get(partition).rank()] += group.cut().realElements(partition);
       }
     }
     return withMasters(
-        groups.stream().flatMap(group -> masters.apply(group).stream()).toList(), List.of(shares));
+        groups.stream().flatMap(group -> masters.apply(group).stream()).toList(),
+        List.of(shares),
+        new ZeroState(
+            ranks,
+            groups.stream()
+                .map(group -> new FlatState(group.index(), group.cut(), group.holders()))
+                .toList(),
+            ranks.lead().frozenFragments(),
+            null));
   }
 
   /** A group's parameters in order: from the model file's list, or else from the ranks' records. */
@@ -145,7 +167,11 @@ record WholeModel(
   }
 
   private Rebuilt rebuilt(
-      Map<String, Tensor> trained, Tensor.Role others, List<Tensor> liveCopies, List<Long> shares) {
+      Map<String, Tensor> trained,
+      Tensor.Role others,
+      List<Tensor> liveCopies,
+      List<Long> shares,
+      SavedState state) {
     ModelState lead = ranks.lead();
     Map<String, Tensor> parameters = new LinkedHashMap<>(trained);
     lead.frozenFragments()
@@ -170,7 +196,7 @@ record WholeModel(
             lead.worldSize(),
             lead.step(),
             ranks.states().stream()
-                .flatMap(state -> Stream.ofNullable(state.header().version().text()))
+                .flatMap(own -> Stream.ofNullable(own.header().version().text()))
                 .findFirst()
                 .orElse(null),
             stateDict.dtype(),
@@ -181,7 +207,8 @@ record WholeModel(
                     rank -> new Training.Share(rank, trainable.get(rank), rank == 0 ? frozen : 0))
                 .toList(),
             liveCopies,
-            List.of()),
+            List.of(),
+            state),
         ranks.states());
   }
 

@@ -60,7 +60,20 @@ public final class JavaOperations implements Operations {
         .toList();
   }
 
-  private static Scan scan(DType dtype, ByteBuffer values) {
+  /** As {@link #scan(DType, ByteBuffer)}, and looks for negative values too. */
+  public static Scan scanWithSigns(DType dtype, ByteBuffer values) {
+    Scan scan = scan(dtype, values);
+    boolean negative = false;
+    if (dtype == DType.F64 || Lanes.hasSignBit(values, dtype.bytes())) {
+      for (int index = 0; index < values.limit() / dtype.bytes() && !negative; index++) {
+        negative = JavaEvaluator.get(dtype, values, index) < 0;
+      }
+    }
+    return new Scan(scan.notANumber(), scan.infinite(), scan.largest(), negative);
+  }
+
+  /** Of little-endian values that are only moved, and so are scanned where they lie. */
+  public static Scan scan(DType dtype, ByteBuffer values) {
     double largest = dtype == DType.F64 ? Double.NaN : largestByBits(dtype, values);
     return Double.isFinite(largest) ? new Scan(0, 0, largest) : count(dtype, values);
   }

@@ -34,6 +34,13 @@ final class Lanes {
     return Math.max(last, OWN.get().largest(values.asIntBuffer(), true));
   }
 
+  /** Of values that are 2 or 4 bytes wide. */
+  static boolean hasSignBit(ByteBuffer values, int width) {
+    int signs = width == Short.BYTES ? 0x80008000 : 0x80000000;
+    return values.get(values.limit() - 1) < 0
+        || (OWN.get().union(values.asIntBuffer()) & signs) != 0;
+  }
+
   static void narrowToBfloat16(ByteBuffer values, ByteBuffer target) {
     OWN.get().narrow(values.asLongBuffer(), target.asIntBuffer());
     // An odd count leaves the last value without a partner.
@@ -68,6 +75,24 @@ final class Lanes {
       largest = Math.max(largest, result);
     }
     return largest;
+  }
+
+  private int union(IntBuffer values) {
+    int bits = 0;
+    while (values.hasRemaining()) {
+      int count = Math.min(BATCH, values.remaining());
+      values.get(words, 0, count);
+      bits |= union(words, count);
+    }
+    return bits;
+  }
+
+  private static int union(int[] values, int count) {
+    int bits = 0;
+    for (int index = 0; index < count; index++) {
+      bits |= values[index];
+    }
+    return bits;
   }
 
   private void narrow(LongBuffer values, IntBuffer target) {

@@ -9,8 +9,9 @@ import dev.zdoctor.tensor.Float16;
  *
  * @param largest the largest finite magnitude; any from above zero up to {@link #MODEST} is given
  *     as that
+ * @param negative whether a value is below zero. It is looked for only in variances
  */
-public record Scan(long notANumber, long infinite, double largest) {
+public record Scan(long notANumber, long infinite, double largest, boolean negative) {
   /**
    * Every dtype holds this. Below it, only zero or not matters, and that is quicker to find than a
    * maximum.
@@ -23,9 +24,16 @@ public record Scan(long notANumber, long infinite, double largest) {
     largest = largest > 0 ? Math.max(largest, MODEST) : 0;
   }
 
+  public Scan(long notANumber, long infinite, double largest) {
+    this(notANumber, infinite, largest, false);
+  }
+
   public Scan plus(Scan other) {
     return new Scan(
-        notANumber + other.notANumber, infinite + other.infinite, Math.max(largest, other.largest));
+        notANumber + other.notANumber,
+        infinite + other.infinite,
+        Math.max(largest, other.largest),
+        negative || other.negative);
   }
 
   public boolean finite() {

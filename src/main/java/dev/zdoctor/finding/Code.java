@@ -42,6 +42,8 @@ public enum Code {
   NOT_CONSOLIDATED(Kind.INFERENCE),
   ZERO3_AT_INFERENCE(Kind.INFERENCE),
 
+  NOT_RESUMABLE(Kind.RESUME),
+
   DIAGNOSIS(Kind.NOTICE),
   MISSING_TOKENIZER(Kind.NOTICE),
   MISSING_PROCESSOR(Kind.NOTICE),
@@ -51,6 +53,7 @@ public enum Code {
   SHAPES_UNCHECKED(Kind.NOTICE),
   STEP_MISMATCH(Kind.NOTICE),
   STATE_NOT_COPIED(Kind.NOTICE),
+  NOT_PRUNED(Kind.NOTICE),
   ENGINE_FALLBACK(Kind.NOTICE);
 
   /** What an error of this kind means for a command that writes weights. */
@@ -65,6 +68,8 @@ public enum Code {
     BESIDE,
     /** An error only under {@code --for inference}. */
     INFERENCE,
+    /** An error only under {@code --for resume}. */
+    RESUME,
     /** An error only under {@code --strict}. */
     NOTICE
   }

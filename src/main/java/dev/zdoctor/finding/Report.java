@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -128,9 +127,16 @@ public record Report(
       return this;
     }
 
-    /** Replaces every finding so far, as {@code --strict} does. */
-    public Builder reweigh(UnaryOperator<Finding> change) {
-      List<Finding> changed = findings.stream().map(change).toList();
+    /** Turns every warning so far into an error. */
+    public Builder strictly() {
+      List<Finding> changed =
+          findings.stream()
+              .map(
+                  finding ->
+                      finding.severity() == Finding.Severity.WARNING
+                          ? finding.as(Finding.Severity.ERROR)
+                          : finding)
+              .toList();
       findings.clear();
       return addAll(changed);
     }

@@ -1,5 +1,6 @@
 package dev.zdoctor.format;
 
+import dev.zdoctor.tensor.Ordered;
 import dev.zdoctor.tensor.OutputTensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -58,15 +59,7 @@ public record FileImage(long length, List<Extent> extents, List<CrcSlot> crcSlot
 
   /** The extents that have bytes in the range. */
   public List<Extent> within(long start, long end) {
-    int low = 0;
-    for (int high = extents.size(); low < high; ) {
-      int middle = (low + high) >>> 1;
-      if (extents.get(middle).end() <= start) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
+    int low = Ordered.firstWhere(extents, extent -> extent.end() > start);
     int last = low;
     while (last < extents.size() && extents.get(last).offset() < end) {
       last++;

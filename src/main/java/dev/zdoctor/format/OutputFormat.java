@@ -62,15 +62,6 @@ public enum OutputFormat {
     };
   }
 
-  /** Creates the file, which must not exist. */
-  public Sink create(Path file, FileImage image) {
-    FileSink sink = new FileSink(file, image.length());
-    return switch (this) {
-      case SAFETENSORS -> sink;
-      case BIN -> new CrcFillingSink(sink, image);
-    };
-  }
-
   private static FileImage safetensors(List<OutputTensor> ordered, Envelope envelope) {
     return FileImage.packed(
         SafetensorsHeader.write(

@@ -81,7 +81,7 @@ final class ZipImage {
                   .putLong(size)
                   .putLong(size)
                   .putLong(entry.headerOffset()));
-      if (entry.data() instanceof FileImage.Data data) {
+      if (entry.data() instanceof FileImage.Data data && size > 0) {
         slots.add(
             new FileImage.CrcSlot(
                 data, List.of(entry.headerOffset() + LOCAL_CRC_AT, offset + CENTRAL_CRC_AT)));

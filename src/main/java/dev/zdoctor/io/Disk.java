@@ -14,6 +14,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -93,7 +94,8 @@ public final class Disk {
               + " has "
               + Words.bytes(free)
               + " free.",
-          "Name an output folder on another disk, or halve an fp32 output with --dtype bf16.");
+          "Free some space, or name an output folder on another disk. --dtype bf16 halves an fp32"
+              + " model.");
     }
   }
 
@@ -113,9 +115,9 @@ public final class Disk {
             .inFile(file));
   }
 
-  /** Forces a folder's entries to disk, so that renames in it survive a power cut. */
-  public static void forceFolder(Path folder) {
-    try (FileChannel channel = FileChannel.open(folder)) {
+  /** Forces a file, or a folder's entries, to disk, so that they survive a power cut. */
+  public static void force(Path path) {
+    try (FileChannel channel = FileChannel.open(path)) {
       channel.force(true);
     } catch (IOException unsupported) {
       // Many network and FUSE file systems cannot force a folder.
@@ -145,6 +147,28 @@ public final class Disk {
       }
     }
     Files.deleteIfExists(path);
+  }
+
+  /** What lies below a folder, besides folders. Links are listed, and not followed. */
+  public static List<Path> filesBelow(Path folder) {
+    return list(folder).stream()
+        .flatMap(
+            entry ->
+                Files.isDirectory(entry, LinkOption.NOFOLLOW_LINKS)
+                    ? filesBelow(entry).stream()
+                    : Stream.of(entry))
+        .toList();
+  }
+
+  /** Its size and time, or the empty string if it is not there. */
+  public static String stamp(Path file) {
+    try {
+      BasicFileAttributes attributes =
+          Files.readAttributes(file, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+      return attributes.size() + " " + attributes.lastModifiedTime().toMillis();
+    } catch (IOException e) {
+      return "";
+    }
   }
 
   /** The bytes in all files below a folder that can be listed. */

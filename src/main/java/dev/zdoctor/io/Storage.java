@@ -5,6 +5,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Words;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
 
@@ -24,6 +25,11 @@ public record Storage(
 
   public boolean hasCrc() {
     return crc != NO_CRC;
+  }
+
+  /** The same on every host, wherever it has the checkpoint. */
+  public String label() {
+    return Words.name(Disk.parent(file)) + "/" + Words.name(file) + "@" + offset;
   }
 
   public Fault mismatch() {

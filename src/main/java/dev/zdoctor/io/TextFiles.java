@@ -23,13 +23,16 @@ public final class TextFiles {
         && NOT_PLAIN_JSON.matcher(Magic.start(file)).lookingAt();
   }
 
+  public static boolean isMarked(Path file) {
+    return Magic.start(file).startsWith(UTF_8_MARK);
+  }
+
   /** The file's bytes, without a byte-order mark, and in UTF-8 if it is JSON. */
   public static InputStream openPlain(Path file) throws IOException {
     if (isMarkedJson(file)) {
       return new ByteArrayInputStream(Json.inUtf8(file));
     }
-    boolean marked =
-        Words.name(file).matches(".*\\.(jinja|txt)") && Magic.start(file).startsWith(UTF_8_MARK);
+    boolean marked = Words.name(file).matches(".*\\.(jinja|txt)") && isMarked(file);
     InputStream stream = Files.newInputStream(file);
     stream.skipNBytes(marked ? UTF_8_MARK.length() : 0);
     return stream;

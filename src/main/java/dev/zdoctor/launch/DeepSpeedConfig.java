@@ -6,6 +6,8 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +38,40 @@ public final class DeepSpeedConfig {
   /** A key of the DeepSpeed JSON, such as {@code bf16.enabled}. */
   public Optional<Setting> inJson(String key) {
     return Optional.ofNullable(json).flatMap(file -> file.get(key));
+  }
+
+  /** A number in the DeepSpeed JSON. Empty if it is absent or "auto". */
+  public OptionalDouble number(String key) {
+    Setting setting = inJson(key).filter(Predicate.not(Setting::isAuto)).orElse(null);
+    if (setting == null) {
+      return OptionalDouble.empty();
+    }
+    try {
+      return OptionalDouble.of(Double.parseDouble(setting.value()));
+    } catch (NumberFormatException e) {
+      throw new Fault(
+          Code.BAD_USAGE, setting.describe() + " is not a number.", "Correct the file.");
+    }
+  }
+
+  /** A switch in the DeepSpeed JSON. Empty if it is absent or "auto". */
+  public Optional<Boolean> flag(String key) {
+    return inJson(key)
+        .filter(Predicate.not(Setting::isAuto))
+        .map(setting -> setting.value().matches("(?i)true|yes|on|1"));
+  }
+
+  /** How many processes accelerate starts, unless its command line says otherwise. */
+  public Optional<Integer> ranks() {
+    return inYaml("num_processes")
+        .map(Setting::value)
+        .filter(value -> value.matches("[1-9]\\d{0,3}"))
+        .map(Integer::valueOf);
+  }
+
+  /** The file that leads to the others. */
+  public Path named() {
+    return files().get(0);
   }
 
   /** A key of the accelerate YAML, such as {@code num_processes}. */

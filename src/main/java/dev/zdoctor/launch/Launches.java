@@ -37,6 +37,12 @@ public final class Launches {
         path, "it has neither accelerate's distributed_type nor DeepSpeed's zero_optimization");
   }
 
+  /** As {@link #ofFile}, for a job that trains with DeepSpeed. */
+  public static DeepSpeedConfig ofTraining(Path path, Map<String, String> environment) {
+    return ofFile(path, environment)
+        .orElseThrow(() -> ConfigFile.unusable(path, "it does not turn on DeepSpeed"));
+  }
+
   /** The other variables do nothing without {@link #SWITCH}. */
   public static Optional<DeepSpeedConfig> ofEnvironment(Map<String, String> environment) {
     return variable(environment, SWITCH)

@@ -10,6 +10,9 @@ import java.util.Map;
 public final class Nodes {
   public static final Object NONE = Node.Constant.NONE;
 
+  /** In {@link Value#with}, removes a key. */
+  public static final Object ABSENT = Node.Constant.ABSENT;
+
   private Nodes() {}
 
   public static Object tuple(List<?> items) {

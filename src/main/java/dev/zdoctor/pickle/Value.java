@@ -133,6 +133,11 @@ public final class Value {
     return node instanceof Number value ? Optional.of(value.doubleValue()) : Optional.empty();
   }
 
+  /** A number, text, boolean or None, as something to compare. */
+  public Optional<Object> scalar() {
+    return node instanceof Node && !isNone() ? Optional.empty() : Optional.of(node);
+  }
+
   public String asText() {
     return text().orElseThrow(() -> expected("text"));
   }
@@ -182,8 +187,11 @@ public final class Value {
       Object key = pairs.get(index);
       Object changed =
           key instanceof String || key instanceof Long ? left.remove(key.toString()) : null;
-      copy.put(key, changed == null ? pairs.get(index + 1) : changed);
+      if (changed != Node.Constant.ABSENT) {
+        copy.put(key, changed == null ? pairs.get(index + 1) : changed);
+      }
     }
+    left.values().removeIf(Node.Constant.ABSENT::equals);
     left.forEach(copy::put);
     return copy;
   }

@@ -31,7 +31,10 @@ final class ChunkFiller {
     this.blockBytes = tuning.blockBytes();
   }
 
-  /** By name, for floating tensors, of the values before any cast. */
+  /**
+   * Of the floating values before any cast: by a tensor's name, or for the optimizer's state by its
+   * storage's label.
+   */
   Map<String, Scan> scans() {
     return scans;
   }
@@ -70,7 +73,7 @@ final class ChunkFiller {
     /** The engine goes first, since its download covers what lies between its tensors. */
     ByteBuffer fill() {
       for (FileImage.Extent extent : extents) {
-        if (extent instanceof FileImage.Data data && data.output().tensor().dtype().floating()) {
+        if (extent instanceof FileImage.Data data && needsEngine(data)) {
           compute(data);
         }
       }
@@ -82,14 +85,25 @@ final class ChunkFiller {
         filled = to(extent);
         if (extent instanceof FileImage.Literal literal) {
           bytes.put(from, literal.bytes(), (int) (start + from - extent.offset()), filled - from);
-        } else if (extent instanceof FileImage.Data data
-            && !data.output().tensor().dtype().floating()) {
-          data.output()
-              .tensor()
-              .fill(element(data, from), bytes.slice(from, filled - from), reader);
+        } else if (extent instanceof FileImage.Data data && !needsEngine(data)) {
+          move(data);
         }
       }
       return bytes.put(filled, new byte[length - filled]).limit(length);
+    }
+
+    private static boolean needsEngine(FileImage.Data data) {
+      Tensor tensor = data.output().tensor();
+      return tensor.dtype().floating() && !tensor.role().isState();
+    }
+
+    private void move(FileImage.Data data) {
+      Tensor tensor = data.output().tensor();
+      StorageReader own =
+          tensor.dtype().floating() ? new ScanningReader(reader, tensor, this::note) : reader;
+      for (int at = from(data); at < to(data); at += blockBytes) {
+        tensor.fill(element(data, at), bytes.slice(at, Math.min(blockBytes, to(data) - at)), own);
+      }
     }
 
     private void compute(FileImage.Data data) {

@@ -1,7 +1,8 @@
 package dev.zdoctor.stream;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.zdoctor.format.FileImage;
-import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.format.Sink;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -10,30 +11,40 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A file to be written. It is open only from its first chunk to its last. */
+/**
+ * A file to be written. It is laid out when its turn comes, and open only from then to its last
+ * chunk.
+ */
 public final class Destination {
   private final Path file;
-  private final OutputFormat format;
-  private final FileImage image;
+  private final long bytes;
+  private final Supplier<FileImage> layout;
   private final Consumer<Receipt> whenOnDisk;
-  private final AtomicLong remaining;
-  private @Nullable Sink sink;
+  private final AtomicLong remaining = new AtomicLong();
+  private volatile @Nullable Sink sink;
 
+  /** {@code bytes} need be right only roughly. The image must not be empty. */
   public Destination(
-      Path file, OutputFormat format, FileImage image, Consumer<Receipt> whenOnDisk) {
+      Path file, long bytes, Supplier<FileImage> layout, Consumer<Receipt> whenOnDisk) {
     this.file = file;
-    this.format = format;
-    this.image = image;
+    this.bytes = bytes;
+    this.layout = layout;
     this.whenOnDisk = whenOnDisk;
-    this.remaining = new AtomicLong(image.length());
   }
 
-  FileImage image() {
+  long bytes() {
+    return bytes;
+  }
+
+  FileImage open() {
+    FileImage image = layout.get();
+    remaining.set(image.length());
+    sink = Sink.create(file, image);
     return image;
   }
 
   void write(long position, ByteBuffer chunk, Supplier<Receipt> receipt) {
-    Sink open = open();
+    Sink open = requireNonNull(sink);
     open.write(position, chunk);
     if (remaining.addAndGet(-chunk.limit()) == 0) {
       open.finish();
@@ -42,16 +53,11 @@ public final class Destination {
     }
   }
 
-  private synchronized Sink open() {
-    if (sink == null) {
-      sink = format.create(file, image);
-    }
-    return sink;
-  }
-
-  synchronized void close() {
-    if (sink != null) {
-      sink.close();
+  void close() {
+    Sink open = sink;
+    sink = null;
+    if (open != null) {
+      open.close();
     }
   }
 }

@@ -47,7 +47,8 @@ public record Receipt(Map<Storage, Map<Long, Checksum>> pieces, Map<String, Scan
         out.writeUTF(scan.getKey());
         out.writeLong(scan.getValue().notANumber());
         out.writeLong(scan.getValue().infinite());
-        out.writeDouble(scan.getValue().largest());
+        out.writeDouble(
+            scan.getValue().negative() ? -scan.getValue().largest() : scan.getValue().largest());
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -67,7 +68,11 @@ public record Receipt(Map<Storage, Map<Long, Checksum>> pieces, Map<String, Scan
         }
       }
       for (int count = in.readInt(); count > 0; count--) {
-        receipt.scans.put(in.readUTF(), new Scan(in.readLong(), in.readLong(), in.readDouble()));
+        String name = in.readUTF();
+        long notANumber = in.readLong();
+        long infinite = in.readLong();
+        double signed = in.readDouble();
+        receipt.scans.put(name, new Scan(notANumber, infinite, Math.abs(signed), signed < 0));
       }
       return receipt;
     } catch (IOException | IndexOutOfBoundsException e) {

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
@@ -44,22 +45,28 @@ public final class Streamer implements AutoCloseable {
    */
   public void write(List<Destination> destinations) {
     try {
-      run("Writing", destinations.stream().map(this::writing).toList());
+      run(
+          "Writing",
+          destinations.stream().mapToLong(Destination::bytes).sum(),
+          destinations.stream()
+              .<Supplier<Workers.Job>>map(destination -> () -> writing(destination))
+              .toList());
     } finally {
       destinations.forEach(Destination::close);
     }
   }
 
   private Workers.Job writing(Destination destination) {
+    FileImage image = destination.open();
     VerifyingReader own = new VerifyingReader(files);
     ChunkFiller filler = new ChunkFiller(own, operations, operands, tuning);
     return new Workers.Job(
-        destination.image().length(),
+        image.length(),
         tuning.chunkBytes(),
         (start, length, buffers) ->
             destination.write(
                 start,
-                filler.fill(destination.image(), start, length, buffers),
+                filler.fill(image, start, length, buffers),
                 () -> new Receipt(own.drain(), filler.scans())));
   }
 
@@ -130,12 +137,20 @@ public final class Streamer implements AutoCloseable {
   }
 
   private void run(String activity, List<Workers.Job> jobs) {
+    run(
+        activity,
+        jobs.stream().mapToLong(Workers.Job::length).sum(),
+        jobs.stream().<Supplier<Workers.Job>>map(job -> () -> job).toList());
+  }
+
+  private void run(String activity, long bytes, List<Supplier<Workers.Job>> jobs) {
     if (jobs.isEmpty()) {
       return;
     }
-    progress.begin(activity, jobs.stream().mapToLong(Workers.Job::length).sum());
+    progress.begin(activity, bytes);
     try {
-      workers.run(jobs.stream().map(this::reporting).toList());
+      workers.run(
+          jobs.stream().<Supplier<Workers.Job>>map(job -> () -> reporting(job.get())).toList());
     } finally {
       progress.end();
     }

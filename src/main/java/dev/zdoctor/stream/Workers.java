@@ -5,10 +5,8 @@ import dev.zdoctor.format.Sink;
 import dev.zdoctor.io.Parallel;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
-import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 
 /** A fixed set of threads, each with buffers that it reuses. */
 final class Workers {
@@ -45,51 +43,18 @@ final class Workers {
     }
   }
 
-  /** Returns when every thread has stopped. The first failure stops the others, and is thrown. */
-  void run(List<Job> jobs) {
-    Queue queue = new Queue(jobs.iterator());
+  /**
+   * Each job is set up by the thread that begins it. Returns when every thread has stopped. The
+   * first failure stops the others, and is thrown.
+   */
+  void run(List<Supplier<Job>> jobs) {
+    Schedule schedule = new Schedule(jobs.iterator());
     Parallel.map(
         buffers,
         buffers.size(),
         own -> {
-          try {
-            for (Consumer<Buffers> step = queue.next(); step != null; step = queue.next()) {
-              step.accept(own);
-            }
-            return own;
-          } finally {
-            queue.stop();
-          }
+          schedule.work(own);
+          return own;
         });
-  }
-
-  private static final class Queue {
-    private final Iterator<Job> jobs;
-    private @Nullable Job job;
-    private long position;
-    private boolean stopped;
-
-    Queue(Iterator<Job> jobs) {
-      this.jobs = jobs;
-    }
-
-    synchronized @Nullable Consumer<Buffers> next() {
-      while (!stopped && (job == null || position == job.length()) && jobs.hasNext()) {
-        job = jobs.next();
-        position = 0;
-      }
-      if (stopped || job == null || position == job.length()) {
-        return null;
-      }
-      Step action = job.action();
-      long start = position;
-      int length = (int) Math.min(job.step(), job.length() - start);
-      position += length;
-      return own -> action.run(start, length, own);
-    }
-
-    synchronized void stop() {
-      stopped = true;
-    }
   }
 }

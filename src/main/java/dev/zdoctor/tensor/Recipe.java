@@ -7,6 +7,7 @@ import java.util.List;
 public sealed interface Recipe
     permits Stored,
         Joined,
+        Packed,
         Swapped,
         LowRankUpdate,
         Recipe.Partitioned,

@@ -16,7 +16,15 @@ public record Tensor(String name, DType dtype, Shape shape, Role role, Recipe re
     FROZEN,
     BUFFER,
     /** Exported files do not tell parameters from buffers. */
-    UNKNOWN
+    UNKNOWN,
+    /** One of the optimizer's running values for each weight. */
+    MOMENT,
+    /** A moment that is a mean of squares, and so is never negative. */
+    VARIANCE;
+
+    public boolean isState() {
+      return this == MOMENT || this == VARIANCE;
+    }
   }
 
   /** A tensor whose values are in no file. */

@@ -26,7 +26,8 @@ public record Training(
     boolean tellsFrozen,
     List<Share> shares,
     List<Tensor> liveCopies,
-    List<Tensor> replicas) {
+    List<Tensor> replicas,
+    SavedState state) {
 
   public Training named(String other) {
     return new Training(
@@ -40,10 +41,11 @@ public record Training(
         tellsFrozen,
         shares,
         liveCopies,
-        replicas);
+        replicas,
+        state);
   }
 
-  public Training withLiveCopies(List<Tensor> copies) {
+  public Training with(List<Tensor> copies, SavedState other) {
     return new Training(
         layout,
         stage,
@@ -55,7 +57,13 @@ public record Training(
         tellsFrozen,
         shares,
         copies,
-        replicas);
+        replicas,
+        other);
+  }
+
+  /** Whether the layout's name is that of the stage alone. */
+  public boolean isOnlyDataParallel() {
+    return !layout.contains(",");
   }
 
   /** How many parameters one rank saved, without padding. */

@@ -34,6 +34,19 @@ public sealed interface Companion {
     }
   }
 
+  /** A file, byte for byte. */
+  record Exact(Path file) implements Companion {
+    @Override
+    public InputStream open() throws IOException {
+      return Files.newInputStream(file);
+    }
+
+    @Override
+    public Optional<Path> origin() {
+      return Optional.of(file);
+    }
+  }
+
   /** Bytes that zdoctor made. */
   record Made(Supplier<byte[]> content, Optional<Path> origin) implements Companion {
     @Override

@@ -3,6 +3,7 @@ package dev.zdoctor.write;
 import dev.zdoctor.format.Envelope;
 import dev.zdoctor.format.FileImage;
 import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.format.PendingFile;
 import dev.zdoctor.tensor.OutputTensor;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -17,15 +18,18 @@ import java.util.stream.IntStream;
  * @param name the weights' file name if there is one shard, such as {@code model.safetensors}
  */
 public record FilePlan(String name, List<PlannedFile> shards) {
-  public record PlannedFile(String name, List<OutputTensor> outputs, Envelope envelope) {
-    OutputFormat format() {
+  public record PlannedFile(String name, List<OutputTensor> outputs, Envelope envelope)
+      implements PendingFile {
+    private OutputFormat format() {
       return name.endsWith(".safetensors") ? OutputFormat.SAFETENSORS : OutputFormat.BIN;
     }
 
-    FileImage image() {
+    @Override
+    public FileImage image() {
       return format().image(outputs, envelope);
     }
 
+    @Override
     public long bytes() {
       return outputs.stream().mapToLong(OutputTensor::bytes).sum();
     }

@@ -12,6 +12,7 @@ import dev.zdoctor.tensor.Joined;
 import dev.zdoctor.tensor.LowRankUpdate;
 import dev.zdoctor.tensor.OutputTensor;
 import dev.zdoctor.tensor.Recipe;
+import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Stored;
 import dev.zdoctor.tensor.Swapped;
 import dev.zdoctor.tensor.Tensor;
@@ -40,9 +41,10 @@ public record Fingerprint(String content, String job) {
   private static final int SAMPLE_BYTES = 256;
 
   static Fingerprint of(OutputModel model, OutputFiles delivery) {
-    MessageDigest digest = sha256();
-    Consumer<Object> add = value -> digest.update((value + "\n").getBytes(UTF_8));
-    add.accept(Fingerprint.class.getPackage().getImplementationVersion());
+    return of(add -> describe(delivery, add), model.inputs());
+  }
+
+  private static void describe(OutputFiles delivery, Consumer<Object> add) {
     for (FilePlan.PlannedFile shard : delivery.shards()) {
       add.accept(shard.name());
       if (shard.envelope() instanceof Envelope.Metadata metadata) {
@@ -54,7 +56,15 @@ public record Fingerprint(String content, String job) {
             .forEach(add);
       }
     }
-    List<Storage> storages = model.storages();
+  }
+
+  /** {@code plan} passes on whatever decides the output's bytes, besides the inputs. */
+  public static Fingerprint of(Consumer<Consumer<Object>> plan, List<Source> inputs) {
+    MessageDigest digest = sha256();
+    Consumer<Object> add = value -> digest.update((value + "\n").getBytes(UTF_8));
+    add.accept(Fingerprint.class.getPackage().getImplementationVersion());
+    plan.accept(add);
+    List<Storage> storages = inputs.stream().flatMap(input -> input.storages().stream()).toList();
     storages.forEach(storage -> add.accept(storage.length() + " " + storage.crc()));
     storages.stream()
         .filter(storage -> !storage.hasCrc())
@@ -62,20 +72,18 @@ public record Fingerprint(String content, String job) {
         .forEach((file, own) -> sample(file, own, digest));
     String content = hex(digest);
     add.accept(content);
-    model
-        .inputs()
-        .forEach(
-            input ->
-                input
-                    .files()
-                    .forEach(
-                        file ->
-                            add.accept(
-                                Words.name(file.path())
-                                    + " "
-                                    + file.size()
-                                    + " "
-                                    + file.modified().toMillis())));
+    inputs.forEach(
+        input ->
+            input
+                .files()
+                .forEach(
+                    file ->
+                        add.accept(
+                            Words.name(file.path())
+                                + " "
+                                + file.size()
+                                + " "
+                                + file.modified().toMillis())));
     return new Fingerprint(content, hex(digest));
   }
 

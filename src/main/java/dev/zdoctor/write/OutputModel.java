@@ -4,7 +4,6 @@ import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.format.Envelope;
 import dev.zdoctor.format.OutputFormat;
-import dev.zdoctor.io.Storage;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.OutputTensor;
@@ -88,10 +87,6 @@ public record OutputModel(
         .filter(unit -> unit.kind() != Unit.Kind.COPY)
         .flatMap(unit -> unit.outputs().stream())
         .toList();
-  }
-
-  List<Storage> storages() {
-    return inputs.stream().flatMap(input -> input.storages().stream()).toList();
   }
 
   public boolean isAdapter() {

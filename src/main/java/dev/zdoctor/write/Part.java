@@ -1,6 +1,7 @@
 package dev.zdoctor.write;
 
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.PendingFile;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -40,13 +41,14 @@ public record Part(int number, int count) {
    * This part's shards, in order. Each shard, largest first, goes to the part that has least so
    * far.
    */
-  public List<FilePlan.PlannedFile> share(List<FilePlan.PlannedFile> shards) {
+  public <F extends PendingFile> List<F> share(List<F> shards) {
+    if (count == 1) {
+      return shards;
+    }
     long[] loads = new long[Math.min(count, shards.size())];
     Set<String> own = new HashSet<>();
-    for (FilePlan.PlannedFile shard :
-        shards.stream()
-            .sorted(Comparator.comparingLong(FilePlan.PlannedFile::bytes).reversed())
-            .toList()) {
+    for (F shard :
+        shards.stream().sorted(Comparator.comparingLong(PendingFile::bytes).reversed()).toList()) {
       int lightest =
           IntStream.range(0, loads.length)
               .reduce((best, part) -> loads[part] < loads[best] ? part : best)
@@ -57,6 +59,18 @@ public record Part(int number, int count) {
       }
     }
     return shards.stream().filter(shard -> own.contains(shard.name())).toList();
+  }
+
+  /** What to say when this part has written its share, and another will publish. */
+  public String done(int shardsToCome) {
+    return "Part "
+        + this
+        + " is done. "
+        + (shardsToCome == 0
+            ? "Another part is publishing the output."
+            : Words.count(shardsToCome, "shard", "is", "are")
+                + " still to come; nothing loads until the last part has verified and published"
+                + " them all.");
   }
 
   @Override

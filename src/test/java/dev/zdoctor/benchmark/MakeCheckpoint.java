@@ -23,7 +23,10 @@ public final class MakeCheckpoint {
 
   private MakeCheckpoint() {}
 
-  /** Takes the folder, the hidden size, the number of layers and the number of ranks. */
+  /**
+   * Takes the folder, the hidden size, the number of layers, the number of ranks, and then
+   * `moments` for Adam's state.
+   */
   public static void main(String[] arguments) throws IOException {
     Path folder = Path.of(arguments[0]);
     int hidden = Integer.parseInt(arguments[1]);
@@ -34,6 +37,10 @@ public final class MakeCheckpoint {
         values.hasRemaining(); ) {
       values.putFloat((float) (0.02 * random.nextGaussian()));
     }
+    byte[] squares = pattern.clone();
+    for (int top = Float.BYTES - 1; top < squares.length; top += Float.BYTES) {
+      squares[top] &= 0x7f;
+    }
     new Stage3Save(
             List.of(shapes(hidden, layers)),
             Integer.parseInt(arguments[3]),
@@ -41,10 +48,14 @@ public final class MakeCheckpoint {
               for (long element = start; element < end; ) {
                 int at = Math.floorMod(element + name.hashCode(), PATTERN_ELEMENTS);
                 int count = (int) Math.min(end - element, PATTERN_ELEMENTS - at);
-                out.write(pattern, at * Float.BYTES, count * Float.BYTES);
+                out.write(
+                    name.startsWith("exp_avg_sq ") ? squares : pattern,
+                    at * Float.BYTES,
+                    count * Float.BYTES);
                 element += count;
               }
-            })
+            },
+            arguments.length > 4)
         .writeTo(folder);
     Files.write(
         folder.resolve("config.json"),

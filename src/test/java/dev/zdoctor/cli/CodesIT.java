@@ -111,6 +111,8 @@ class CodesIT {
       case MISSING_PROCESSOR -> saved("no-image-processor").run("check ./ckpt --for inference");
       case BASE_UNVERIFIED ->
           saved("container-with-partly-saved-policy").run("consolidate ./ckpt ./out --base ./base");
+      case NOT_RESUMABLE -> sample("z3-llama").delete("latest").run("check ./ckpt --for resume");
+      case NOT_PRUNED -> saved("only-copy-of-client-state").run("prune ./ckpt --keep 0");
       case MASTER_UNVERIFIED -> saved("frozen-later-and-excluded").run("check ./ckpt");
       case STALE_FILE -> sample("leftover-ranks").run("check ./ckpt");
       case SHAPES_UNCHECKED -> sample("z3-llama").delete("config.json").run("check ./ckpt");

@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.command.consolidate.Consolidate;
+import dev.zdoctor.command.prune.Prune;
 import dev.zdoctor.command.repair.Repair;
+import dev.zdoctor.command.reshard.Reshard;
 import dev.zdoctor.engine.Processor;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
@@ -16,6 +18,7 @@ import dev.zdoctor.stream.Progress;
 import dev.zdoctor.stream.Tuning;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
+import dev.zdoctor.support.Shards;
 import dev.zdoctor.support.WatchedFiles;
 import dev.zdoctor.support.Zdoctor;
 import dev.zdoctor.tensor.DType;
@@ -103,9 +106,9 @@ class KilledRunTest {
               if (!name.matches(".*(\\.lock-|\\.growing-).*")) {
                 files.put(
                     name.replaceAll(
-                        "(replaced-|partial-0-)\\p{XDigit}+(-\\p{XDigit}+){4}|replaced-\\p{XDigit}+",
+                        "(replaced-|partial-\\p{XDigit}+-)\\p{XDigit}+(-\\p{XDigit}+){4}|replaced-\\p{XDigit}+",
                         "$1"),
-                    name.endsWith(".receipt") || name.endsWith(".swap.json")
+                    name.matches(".*(\\.receipt|\\.swap\\.json|pruning\\.json)")
                         ? Boolean.toString(content.isEmpty())
                         : content);
               }
@@ -204,6 +207,59 @@ class KilledRunTest {
               assertPublished(checkpoint);
               assertThat(Samples.contents(checkpoint).values()).containsAll(originals);
             });
+    assertThat(states).isGreaterThan(20);
+  }
+
+  @Test
+  void pruneLosesNoWeightsAndCanBeRunAgain() {
+    Path first =
+        Samples.copy("z3-trainer-run/checkpoint-4", folder.resolve("run/checkpoint-4")).getParent();
+    Map<String, Safetensors.Entry> weights = Safetensors.read(Samples.expected("z3-trainer-run"));
+    Collection<String> shards =
+        Samples.contents(first.resolve("checkpoint-4/global_step4")).values();
+    int states =
+        explore(
+            first,
+            run -> {
+              if (!loaded(run.resolve("checkpoint-4")).equals(weights)) {
+                assertThat(Samples.contents(run).values()).containsAll(shards);
+              }
+            },
+            run ->
+                assertThat(
+                        new Prune(HOST, 0, null, DType.F32, Long.MAX_VALUE, true)
+                            .run(run)
+                            .findings())
+                    .noneMatch(Finding::isError),
+            run -> {
+              assertThat(loaded(run.resolve("checkpoint-4"))).isEqualTo(weights);
+              assertThat(Samples.contents(run).keySet())
+                  .noneMatch(name -> name.matches(".*(global_step|latest|pruning).*"));
+            });
+    assertThat(states).isGreaterThan(20);
+  }
+
+  @Test
+  void reshardEndsWithTheCheckpoint() throws IOException {
+    Map<String, String> values = Shards.values(SAMPLE);
+    int states =
+        explore(
+            Files.createDirectory(folder.resolve("out")),
+            out -> {
+              if (Files.exists(out.resolve("latest"))) {
+                assertThat(Shards.values(out)).isEqualTo(values);
+              }
+            },
+            out -> {
+              boolean done =
+                  Files.exists(out.resolve("latest")) && !Leftovers.hasUnfinishedSwap(out);
+              assertThat(
+                      new Reshard(HOST, Selection.DEFAULT, 1, null, false, Part.WHOLE)
+                          .run(SAMPLE, out)
+                          .ok())
+                  .isEqualTo(!done);
+            },
+            out -> assertThat(Shards.values(out)).isEqualTo(values));
     assertThat(states).isGreaterThan(20);
   }
 

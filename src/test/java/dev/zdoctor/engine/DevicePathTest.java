@@ -109,7 +109,7 @@ class DevicePathTest {
       streamer.write(
           List.of(
               new Destination(
-                  file, format, format.image(outputs, Envelope.NONE), streamer::credit)));
+                  file, 0, () -> format.image(outputs, Envelope.NONE), streamer::credit)));
       assertThat(streamer.verify(List.of())).isEmpty();
     }
     return file;

@@ -1,5 +1,6 @@
 package dev.zdoctor.support;
 
+import dev.zdoctor.finding.Facts;
 import dev.zdoctor.tensor.Shape;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -12,10 +13,18 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Partitions fp32 parameters over ranks as ZeRO-3 does, with NaN for padding. It saves no Adam
- * moments.
+ * Partitions fp32 parameters over ranks as ZeRO-3 does, with NaN for padding.
+ *
+ * @param withMoments whether it saves Adam's state, whose elements are asked for with the key
+ *     before the name
  */
-public record Stage3Save(List<Map<String, Shape>> groups, int ranks, Elements elements) {
+public record Stage3Save(
+    List<Map<String, Shape>> groups, int ranks, Elements elements, boolean withMoments) {
+  private static final long SUB_GROUP_SIZE = 1_000_000_000;
+
+  public Stage3Save(List<Map<String, Shape>> groups, int ranks, Elements elements) {
+    this(groups, ranks, elements, false);
+  }
 
   /** Writes a parameter's elements from {@code start} up to {@code end}. */
   public interface Elements {
@@ -55,7 +64,7 @@ public record Stage3Save(List<Map<String, Shape>> groups, int ranks, Elements el
           Map.of());
       List<TorchSave.Vector> flat = new ArrayList<>();
       for (Map<String, Shape> group : groups) {
-        flat.add(partition(group, rank));
+        flat.add(partition("", group, rank));
       }
       TorchSave.write(
           tag.resolve("bf16_" + stem + "optim_states.pt"),
@@ -63,13 +72,42 @@ public record Stage3Save(List<Map<String, Shape>> groups, int ranks, Elements el
               "ds_version",
               "0.16.9",
               "optimizer_state_dict",
-              Map.of("zero_stage", 3, "partition_count", ranks, "fp32_flat_groups", flat)),
+              Map.of(
+                  "zero_stage",
+                  3,
+                  "partition_count",
+                  ranks,
+                  "fp32_flat_groups",
+                  flat,
+                  "optimizer_state_dict",
+                  adam(rank)),
+              "ds_config",
+              Map.of("zero_optimization", Map.of("stage", 3, "sub_group_size", SUB_GROUP_SIZE))),
           Map.of());
     }
     Files.writeString(checkpoint.resolve("latest"), "global_step1");
   }
 
-  private TorchSave.Vector partition(Map<String, Shape> group, int rank) {
+  private Map<String, Object> adam(int rank) {
+    Map<Integer, Object> state = new LinkedHashMap<>();
+    List<Object> settings = new ArrayList<>();
+    for (int index = 0; withMoments && index < groups.size(); index++) {
+      Map<String, Shape> group = groups.get(index);
+      state.put(
+          index,
+          Facts.of(
+              "step",
+              1,
+              "exp_avg",
+              partition("exp_avg ", group, rank),
+              "exp_avg_sq",
+              partition("exp_avg_sq ", group, rank)));
+      settings.add(Map.of("params", List.of(index)));
+    }
+    return Map.of("state", state, "param_groups", settings);
+  }
+
+  private TorchSave.Vector partition(String key, Map<String, Shape> group, int rank) {
     return new TorchSave.Vector(
         "FloatStorage",
         group.values().stream().mapToLong(this::share).sum(),
@@ -78,7 +116,7 @@ public record Stage3Save(List<Map<String, Shape>> groups, int ranks, Elements el
             long share = share(parameter.getValue());
             long start = Math.min(rank * share, parameter.getValue().elements());
             long end = Math.min(start + share, parameter.getValue().elements());
-            elements.write(parameter.getKey(), start, end, out);
+            elements.write(key + parameter.getKey(), start, end, out);
             byte[] padding = new byte[(int) (share - (end - start)) * Float.BYTES];
             Arrays.fill(padding, (byte) -1);
             out.write(padding);

@@ -65,7 +65,7 @@ public record CopyProof(Judge judge) {
   }
 
   /** Why no comparison with these shards could show that the folder's shards are spare. */
-  Optional<String> obstacle(Source shards) {
+  public Optional<String> obstacle(Source shards) {
     Checkpoint checkpoint = judge.checkpoint();
     if (Checkpoint.savesIn(checkpoint.folder()).stream()
         .anyMatch(other -> !Disk.same(other, shards.location()))) {

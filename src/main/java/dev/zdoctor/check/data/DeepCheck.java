@@ -12,15 +12,17 @@ import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.Storage;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.Source;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -43,42 +45,43 @@ public final class DeepCheck {
     this.report = report;
   }
 
-  /** Returns whether the shards have a copy. */
-  public CopyResult run() {
+  /** Reads the exports, and returns whether the shards have a copy. */
+  public CopyResult run(ShardData data) {
     Optional<Source> shards = Optional.ofNullable(checkpoint.shards()).filter(Source::readable);
+    shards.ifPresent(source -> report.unchecked(Integrity.unchecked(source)));
+    report.addAll(data.findings().stream().map(role::weigh).toList());
     List<Source> loaded = LoadedFiles.in(checkpoint).stream().filter(Source::readable).toList();
-    List<Finding> ofShards = new ArrayList<>();
-    shards.ifPresent(
-        source -> {
-          ofShards.addAll(values(source));
-          ofShards.addAll(
-              LiveCopyCheck.run(checkpoint, judge.subject().focus().asSaved(source), streamer));
-        });
-    boolean soundValues = shards.isPresent() && ofShards.stream().noneMatch(Finding::isError);
     List<Finding> findings = new ArrayList<>();
-    loaded.forEach(export -> findings.addAll(ofExport(export, shards, soundValues)));
+    loaded.forEach(
+        export ->
+            findings.addAll(
+                ofExport(
+                    export,
+                    shards.filter(unused -> data.weightsAreAsSaved()),
+                    data.hasSoundWeights())));
     findings.addAll(ofHiddenExports());
-    List<Source> read =
-        Stream.concat(
-                checkpoint.sources().stream(),
-                loaded.stream().filter(source -> !checkpoint.sources().contains(source)))
-            .filter(Source::readable)
+
+    List<Source> exports =
+        Stream.concat(checkpoint.sources().stream(), loaded.stream())
+            .filter(source -> source.readable() && source.kind() != Source.Kind.SHARDS)
             .toList();
+    Set<Path> files =
+        exports.stream().flatMap(export -> export.paths().stream()).collect(Collectors.toSet());
+    List<Storage> altered =
+        Integrity.mismatches(
+            streamer,
+            Stream.concat(shards.stream(), exports.stream()).toList(),
+            exports.stream().flatMap(export -> export.storages().stream()).toList());
+    List<Finding> damage =
+        Integrity.findings(
+            altered.stream().filter(storage -> files.contains(storage.file())).toList());
     // Values that come from altered bytes say nothing of their own.
-    if (Integrity.ofWhatWasRead(streamer, read).isEmpty()) {
-      report.addAll(findings).addAll(ofShards.stream().map(role::weigh).toList());
-    }
-    boolean soundBytes = true;
-    for (Finding finding : Integrity.ofEverything(streamer, read)) {
-      boolean inShards =
-          shards
-              .filter(source -> new HashSet<>(source.paths()).containsAll(finding.files()))
-              .isPresent();
-      report.add(inShards ? role.weigh(finding) : finding);
-      soundBytes = false;
-    }
-    return soundValues && soundBytes
-        ? copyOf(shards.orElseThrow())
+    report.addAll(damage.isEmpty() ? findings : damage);
+    return shards.isPresent()
+            && data.hasSoundWeights()
+            && data.ofTheRest().isEmpty()
+            && altered.isEmpty()
+        ? copyOf(shards.get())
         : CopyResult.unproved(new CopyProof(judge).fromMetadata());
   }
 

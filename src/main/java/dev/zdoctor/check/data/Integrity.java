@@ -6,10 +6,7 @@ import dev.zdoctor.io.InputFile;
 import dev.zdoctor.io.Storage;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.Source;
-import java.util.ArrayList;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 
 /** Decides whether the bytes that were just read are the bytes that were saved. */
 public final class Integrity {
@@ -36,32 +33,16 @@ public final class Integrity {
         .toList();
   }
 
-  /**
-   * As {@link #ofWhatWasRead}, and then the rest of the sources' files, such as the optimizer's
-   * moments.
-   */
-  static List<Finding> ofEverything(Streamer streamer, List<Source> sources) {
-    Set<Storage> inWeights = new LinkedHashSet<>(mismatches(streamer, sources, List.of()));
-    List<Storage> elsewhere =
-        mismatches(
-                streamer,
-                sources,
-                sources.stream().flatMap(source -> source.storages().stream()).toList())
-            .stream()
-            .filter(storage -> !inWeights.contains(storage))
-            .toList();
-    List<Finding> findings = new ArrayList<>(findings(List.copyOf(inWeights)));
-    findings(elsewhere)
-        .forEach(
+  static List<Finding> outsideWeights(List<Storage> mismatches) {
+    return findings(mismatches).stream()
+        .map(
             finding ->
-                findings.add(
-                    Finding.error(
-                            finding.code(),
-                            finding.message() + " That part holds no weights.",
-                            "Do not resume training from it. zdoctor consolidate does not need that"
-                                + " part.")
-                        .inFiles(finding.files())));
-    return findings;
+                finding
+                    .adding(" That part holds no weights.")
+                    .withFix(
+                        "Do not resume training from it. zdoctor consolidate does not need that"
+                            + " part."))
+        .toList();
   }
 
   /** Names the checksums that the files do not have. */
@@ -72,14 +53,13 @@ public final class Integrity {
         : List.of();
   }
 
-  private static List<Storage> mismatches(
-      Streamer streamer, List<Source> sources, List<Storage> further) {
+  static List<Storage> mismatches(Streamer streamer, List<Source> sources, List<Storage> further) {
     List<Storage> mismatches = streamer.verify(further);
     sources.forEach(source -> source.files().forEach(InputFile::requireUnchanged));
     return mismatches;
   }
 
-  private static List<Finding> findings(List<Storage> mismatches) {
+  static List<Finding> findings(List<Storage> mismatches) {
     return Findings.merged(
         mismatches.stream().map(storage -> storage.mismatch().finding()).toList());
   }

@@ -13,6 +13,8 @@ import dev.zdoctor.check.data.Copy;
 import dev.zdoctor.check.data.CopyProof;
 import dev.zdoctor.check.data.CopyResult;
 import dev.zdoctor.check.data.DeepCheck;
+import dev.zdoctor.check.data.ShardData;
+import dev.zdoctor.check.resume.Resumability;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.DistributedSaves;
 import dev.zdoctor.checkpoint.ModelFiles;
@@ -36,6 +38,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -83,11 +86,23 @@ public record CheckPath(
                 listing.ok() ? Guard.report(path, report -> alone(path, shared, report)) : listing),
             List.of());
       }
+      Run run = Run.in(path);
+      Optional<Path> best = run.best();
       List<Report> reports =
           members.stream()
-              .map(member -> Guard.report(member, report -> inRun(member, shared, report)))
+              .map(
+                  member ->
+                      Guard.report(
+                          member,
+                          report ->
+                              inRun(
+                                  member,
+                                  shared,
+                                  report
+                                      .fact("newest", member.equals(run.newest()))
+                                      .fact("best", best.equals(Optional.of(member))))))
               .toList();
-      return new Result(reports, RunTable.of(Run.in(path), reports));
+      return new Result(reports, RunTable.of(run, reports));
     }
   }
 
@@ -100,14 +115,27 @@ public record CheckPath(
       new LaunchCheck(launchConfig, host.environment()).run(judge.subject(), report);
     }
     new Checks(judge, shared.sound()).run(role, report);
+    Checkpoint saved = judge.subject().focus().saved();
     if (shared.session() == null) {
-      Copy copy = new CopyProof(judge).fromMetadata();
       report.unchecked("the values and their checksums (add --deep)");
-      return CopyResult.unproved(copy);
+      addResumability(saved, ShardData.UNREAD, report);
+      return CopyResult.unproved(new CopyProof(judge).fromMetadata());
     }
     try (Streamer streamer = shared.session().streamer(report)) {
-      return new DeepCheck(judge, role, streamer, report).run();
+      ShardData data = ShardData.read(saved, streamer);
+      addResumability(saved, data, report);
+      return new DeepCheck(judge, role, streamer, report)
+          .run(forInference ? data.forInference() : data);
     }
+  }
+
+  private void addResumability(Checkpoint saved, ShardData data, Report.Builder report) {
+    Resumability result = Resumability.of(saved, data);
+    result.addFactsTo(report);
+    report.addAll(
+        forInference
+            ? result.ofState().stream().filter(Finding::isError).map(Finding::softened).toList()
+            : result.ofState());
   }
 
   /** Empty unless the path is a run folder, which may hold a final model of its own. */
@@ -120,7 +148,7 @@ public record CheckPath(
   }
 
   private void alone(Path path, Shared shared, Report.Builder report) {
-    CheckpointStatus.addTo(report, CopyResult.unproved(Copy.UNPROVEN));
+    CheckpointStatus.addTo(report.fact("resumable", false), CopyResult.unproved(Copy.UNPROVEN));
     CopyResult copy =
         check(judge(Checkpoint.at(path, selection), path, shared, report), shared, report);
     CheckpointStatus.addTo(report, copy);
@@ -153,7 +181,7 @@ public record CheckPath(
   }
 
   private void inRun(Path path, Shared shared, Report.Builder report) {
-    CheckpointStatus.UNKNOWN.addTo(report);
+    CheckpointStatus.UNKNOWN.addTo(report.fact("resumable", false));
     Checkpoint checkpoint = Checkpoint.at(path, selection);
     if (checkpoint.sources().isEmpty()) {
       DistributedSaves.in(path)
@@ -191,11 +219,7 @@ public record CheckPath(
 
   private void applyStrict(Report.Builder report) {
     if (strict) {
-      report.reweigh(
-          finding ->
-              finding.severity() == Finding.Severity.WARNING
-                  ? finding.as(Finding.Severity.ERROR)
-                  : finding);
+      report.strictly();
     }
   }
 }

@@ -8,24 +8,20 @@ import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.LoadedFiles;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
-import dev.zdoctor.finding.Words;
 import dev.zdoctor.tensor.Source;
-import dev.zdoctor.tensor.WeightCopy;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.function.ToLongFunction;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
  * What a checkpoint is good for, and what deleting its shards would cost. Whatever is not known has
  * the answer that is safe to act on.
  */
-record CheckpointStatus(boolean intact, boolean resumable, boolean loadable, CopyResult copy) {
+record CheckpointStatus(boolean intact, boolean loadable, CopyResult copy) {
   static final CheckpointStatus UNKNOWN =
-      new CheckpointStatus(false, false, false, CopyResult.unproved(Copy.UNPROVEN));
+      new CheckpointStatus(false, false, CopyResult.unproved(Copy.UNPROVEN));
 
   static CheckpointStatus of(Judge judge, Report findings, CopyResult copy) {
     Checkpoint checkpoint = judge.checkpoint();
@@ -39,37 +35,13 @@ record CheckpointStatus(boolean intact, boolean resumable, boolean loadable, Cop
             source.readable()
                 && !faulty.contains(source.location())
                 && Collections.disjoint(faulty, source.paths());
-    Source shards = checkpoint.shards();
+
     boolean loadable =
         LoadedFiles.in(checkpoint).stream().allMatch(unblemished)
             && judge.loads()
             && checkpoint.configFile().filter(faulty::contains).isEmpty()
             && CompanionCheck.marked(checkpoint).isEmpty();
-    boolean resumable =
-        shards != null
-            && unblemished.test(shards)
-            && checkpoint.selection().weights() != WeightCopy.MODULE
-            && holdsOptimizerState(shards);
-    return new CheckpointStatus(findings.ok(), resumable, loadable, copy);
-  }
-
-  /**
-   * Without ZeRO, the optimizer's state is in the model file. ZeRO-3 needs each rank's model file
-   * too.
-   */
-  private static boolean holdsOptimizerState(Source shards) {
-    ToLongFunction<String> files =
-        name ->
-            shards.paths().stream()
-                .map(Words::name)
-                .filter(Pattern.compile(name + "\\.pt.*").asMatchPredicate())
-                .count();
-    long partitioned = files.applyAsLong("zero_pp_rank_.*model_states");
-    long optimizers = files.applyAsLong(".*optim_states");
-    return files.applyAsLong("fp32") > 0
-        || (optimizers > 0
-            ? partitioned == 0 || partitioned == optimizers
-            : shards.training() != null && shards.training().stage() == 0);
+    return new CheckpointStatus(findings.ok(), loadable, copy);
   }
 
   static void addTo(Report.Builder report, CopyResult copy) {
@@ -78,8 +50,6 @@ record CheckpointStatus(boolean intact, boolean resumable, boolean loadable, Cop
   }
 
   void addTo(Report.Builder report) {
-    addTo(
-        report.fact("intact", intact).fact("resumable", resumable).fact("loadable", loadable),
-        copy);
+    addTo(report.fact("intact", intact).fact("loadable", loadable), copy);
   }
 }

@@ -3,11 +3,13 @@ package dev.zdoctor.command.check;
 import dev.zdoctor.check.data.Copy;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** One row for each checkpoint of a run, and what deleting shards would cost. */
@@ -43,10 +45,23 @@ final class RunTable {
                 + "."
                 + run.otherBest()
                     .map(best -> " The Trainer's best model is " + best + ".")
-                    .orElse("")),
+                    .orElse("")
+                + reports.stream()
+                    .flatMap(RunTable::whyNotResumable)
+                    .collect(Collectors.joining())),
         new Block.Paragraph(
             "Deleting a global_step folder ends resuming from it, and gives up its fp32 precision"
                 + " unless you consolidate first. Unless only copy says no, the weights may go with"
                 + " it. --deep compares every value with the copy's."));
+  }
+
+  /** Errors follow the table in full. */
+  private static Stream<String> whyNotResumable(Report report) {
+    return report.findings().stream()
+        .filter(finding -> finding.code() == Code.NOT_RESUMABLE)
+        .limit(1)
+        .map(
+            finding ->
+                " " + Words.name(report.path()) + " cannot be resumed: " + finding.message());
   }
 }

@@ -66,15 +66,7 @@ record Conclusion(Checkpoint checkpoint, Part part, Report.Builder report) {
   private void leftToOthers(int shardsToCome) {
     report
         .unchecked("the checksums and values (the part that publishes checks them)")
-        .conclude(
-            "Part "
-                + part
-                + " is done. "
-                + (shardsToCome == 0
-                    ? "Another part is publishing the model."
-                    : Words.count(shardsToCome, "shard", "is", "are")
-                        + " still to come; nothing loads until the last part has verified and"
-                        + " published them all."));
+        .conclude(part.done(shardsToCome));
   }
 
   private void suggest(String reason, String command) {

@@ -31,6 +31,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -52,19 +53,31 @@ public record Consolidate(
     Part part) {
 
   public Report run(Path path, @Nullable Path out) {
+    return run(path, out, report -> Locate.weights(path, selection, report));
+  }
+
+  /** Takes the run's best checkpoint in place of its newest. */
+  public Report runOnBest(Path path, @Nullable Path out) {
+    return run(path, out, report -> Locate.best(path, selection, report));
+  }
+
+  private Report run(Path path, @Nullable Path out, Function<Report.Builder, Checkpoint> locate) {
     return Guard.report(
         path,
         report -> {
           try (EngineSession session = EngineSession.open(host)) {
-            consolidate(path, out, session, report);
+            consolidate(path, locate.apply(report), out, session, report);
           }
         });
   }
 
   /** Read, judge, plan, write, and say what came of it. */
   private void consolidate(
-      Path path, @Nullable Path out, EngineSession session, Report.Builder report) {
-    Checkpoint checkpoint = Locate.weights(path, selection, report);
+      Path path,
+      Checkpoint checkpoint,
+      @Nullable Path out,
+      EngineSession session,
+      Report.Builder report) {
     Source source = assembler.sourceIn(checkpoint);
     Locate.requireShardsFor(selection, source);
     Source published = reference == null ? null : Locate.model(reference, "--reference");

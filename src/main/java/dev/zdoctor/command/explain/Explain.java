@@ -8,6 +8,8 @@ import dev.zdoctor.check.Locate;
 import dev.zdoctor.check.ShardRole;
 import dev.zdoctor.check.SoundNeighbours;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.data.ShardData;
+import dev.zdoctor.check.resume.Resumability;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.checkpoint.Selection;
@@ -169,6 +171,10 @@ public record Explain(InputStream standardInput, @Nullable Path folder, Selectio
     try {
       checkpoint.main();
       new Checks(judge, new SoundNeighbours()).run(ShardRole.NEEDED, checks);
+      Resumability resumability =
+          Resumability.of(judge.subject().focus().saved(), ShardData.UNREAD);
+      checks.addAll(resumability.ofState());
+      resumability.addFactsTo(report);
     } catch (Fault fault) {
       checks.add(fault.finding());
     }

@@ -2,6 +2,8 @@ package dev.zdoctor.command.explain;
 
 import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.data.ShardData;
+import dev.zdoctor.check.resume.Resumability;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Coverage;
@@ -35,7 +37,14 @@ public enum Observation {
   /** There are shards, and nothing that a loader would pick. */
   ONLY_SHARDS,
   SHARDS_DAMAGED,
-  SHARDS_SOUND;
+  SHARDS_SOUND,
+  /** There is an export, and no sign of shards. */
+  NO_SHARDS,
+
+  /** The weights in the shards are sound, and the optimizer's state is not. */
+  STATE_DAMAGED,
+
+  RESUMABLE;
 
   /** Sorts the findings of the metadata checks into those on shards and those on the rest. */
   public static Set<Observation> of(Judge judge, Report checked) {
@@ -51,6 +60,7 @@ public enum Observation {
     } else if (shards != null && !shardReport.build().couldNotRun()) {
       seen.add(SHARDS_DAMAGED);
     }
+    seen.addAll(ofResuming(subject.focus().saved()));
     List<Source> loaded =
         Stream.concat(checkpoint.export().stream(), checkpoint.adapter().stream()).toList();
     if (loaded.isEmpty()) {
@@ -67,6 +77,17 @@ public enum Observation {
       seen.add(DAMAGED);
     }
     return seen;
+  }
+
+  private static List<Observation> ofResuming(Checkpoint saved) {
+    if (saved.shards() == null) {
+      return saved.sources().isEmpty() ? List.of() : List.of(NO_SHARDS);
+    }
+    Resumability result = Resumability.of(saved, ShardData.UNREAD);
+    if (result.ofState().stream().anyMatch(Finding::isError)) {
+      return List.of(STATE_DAMAGED);
+    }
+    return result.resumable() ? List.of(RESUMABLE) : List.of();
   }
 
   private static Set<Observation> ofReadable(

@@ -3,6 +3,8 @@ package dev.zdoctor.command.inspect;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.check.Locate;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.check.data.ShardData;
+import dev.zdoctor.check.resume.Resumability;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.command.Guard;
@@ -64,6 +66,11 @@ public record Inspect(Selection selection, boolean listTensors) {
                         source.bytesOnDisk()))
             .toList());
     report.unchecked("names, shapes and values (use zdoctor check)");
+    if (main.kind() == Source.Kind.SHARDS) {
+      Resumability result = Resumability.of(checkpoint, ShardData.UNREAD);
+      result.addFactsTo(report);
+      result.ofState().forEach(finding -> report.add(finding.softened()));
+    }
     if (!main.readable()) {
       return;
     }

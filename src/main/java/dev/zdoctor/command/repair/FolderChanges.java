@@ -7,7 +7,6 @@ import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.finding.Block;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Facts;
-import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.OutputFormat;
@@ -56,7 +55,11 @@ record FolderChanges(
   /** Returns whether the weights are free of errors afterwards. */
   boolean apply(CureChooser.Choice choice, EngineSession session) {
     if (choice.cure() instanceof Cure.Rebuild rebuild) {
-      return rebuild(rebuild, choice.errors(), session);
+      Optional<OutputModel> model = assemble(rebuild).filter(unused -> choice.errors().isEmpty());
+      if (model.isEmpty()) {
+        report.conclude("Rebuilding would not give a model that loads. Nothing was changed.");
+      }
+      return model.isPresent() && write(rebuild, model.get(), session);
     }
     if (choice.cure() instanceof Cure.SetAside aside) {
       setAside(aside);
@@ -95,12 +98,15 @@ record FolderChanges(
         "Loaders " + (dryRun ? "would then" : "now") + " pick " + cure.revealed().name() + ".");
   }
 
-  private boolean rebuild(Cure.Rebuild cure, List<Finding> errors, EngineSession session) {
+  private static Optional<DType> configured(Cure.Rebuild cure) {
+    return Optional.ofNullable(cure.judge().subject().config())
+        .flatMap(ModelConfig::dtype)
+        .filter(DType::floating);
+  }
+
+  /** Empty unless the model would load. */
+  Optional<OutputModel> assemble(Cure.Rebuild cure) {
     Source source = cure.source();
-    Optional<DType> configured =
-        Optional.ofNullable(cure.judge().subject().config())
-            .flatMap(ModelConfig::dtype)
-            .filter(DType::floating);
     // The folder's own export is only being renamed or given a config, and must not lose precision
     // by it.
     Optional<DType> own =
@@ -108,7 +114,7 @@ record FolderChanges(
     DType chosen =
         Optional.ofNullable(dtype)
             .or(() -> own)
-            .or(() -> configured)
+            .or(() -> configured(cure))
             .or(() -> Optional.ofNullable(source.training()).map(Training::dtype))
             .or(source::mainDtype)
             .orElse(DType.F32);
@@ -116,13 +122,15 @@ record FolderChanges(
         ModelAssembler.forLoaders(base)
             .withNamedBase(cure.judge().checkpoint(), source, environment, report)
             .assemble(cure.judge(), source, chosen, report);
-    if (!(assembled instanceof Assembled.Ready ready)
-        || !ready.errors().isEmpty()
-        || !errors.isEmpty()) {
-      report.conclude("Rebuilding would not give a model that loads. Nothing was changed.");
-      return false;
-    }
-    OutputModel model = ready.model();
+    return assembled instanceof Assembled.Ready ready && ready.errors().isEmpty()
+        ? Optional.of(ready.model())
+        : Optional.empty();
+  }
+
+  /** Returns whether the folder now has the model, free of errors. */
+  boolean write(Cure.Rebuild cure, OutputModel model, EngineSession session) {
+    Source source = cure.source();
+    DType chosen = model.dtype();
     report.drop(
         finding ->
             finding.code() == Code.WRAPPED_NAMES
@@ -132,7 +140,7 @@ record FolderChanges(
     Path folder = checkpoint.folder();
     // Otherwise a config stays as it is.
     boolean newConfig =
-        configured.filter(chosen::equals).isEmpty()
+        configured(cure).filter(chosen::equals).isEmpty()
             || Subject.of(checkpoint).hasConfigFromElsewhere()
             || Optional.ofNullable(cure.judge().subject().config())
                 .flatMap(config -> config.text("transformers_weights"))

@@ -25,9 +25,12 @@ import dev.zdoctor.stream.Host;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.Source;
+import dev.zdoctor.write.OutputModel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,6 +65,30 @@ public record Repair(
           }
         });
   }
+
+  /**
+   * The export that a repair would write from the shards. Empty if it would not load; the report
+   * then says why.
+   */
+  public Optional<Export> planExport(Judge judge, Report.Builder report) {
+    FolderChanges changes =
+        new FolderChanges(
+            judge.subject().focus().saved(),
+            host.environment(),
+            base,
+            dtype,
+            maxShardBytes,
+            /* borrowed= */ false,
+            dryRun,
+            report);
+    Cure.Rebuild cure = new Cure.Rebuild(judge, judge.checkpoint().main(), List.of());
+    return changes
+        .assemble(cure)
+        .map(model -> new Export(model, session -> changes.write(cure, model, session)));
+  }
+
+  /** {@code write} returns whether the folder then has the model, free of errors. */
+  public record Export(OutputModel model, Predicate<EngineSession> write) {}
 
   private void repair(Path folder, Path asked, EngineSession session, Report.Builder report) {
 

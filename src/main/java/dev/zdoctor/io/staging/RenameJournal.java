@@ -11,9 +11,7 @@ import dev.zdoctor.io.JsonValue;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -51,7 +49,7 @@ record RenameJournal(
         keepIn != null
             ? target.relativize(keepIn).toString()
             : REPLACED_PREFIX + Long.toHexString(System.nanoTime()),
-        displaced.stream().map(RenameJournal::stamp).toList());
+        displaced.stream().map(Disk::stamp).toList());
   }
 
   /**
@@ -93,7 +91,7 @@ record RenameJournal(
               JsonStyle.INDENTED.write(
                   Facts.of(
                       "names", names, "displaced", displaced, "aside", aside, "stamps", stamps))));
-      Disk.forceFolder(staged);
+      Disk.force(staged);
     }
     Deque<Move> done = new ArrayDeque<>();
     try {
@@ -136,7 +134,7 @@ record RenameJournal(
     // Only the very files that a sound output was to replace are deleted.
     boolean chosen =
         (due.isEmpty() && stamps.size() == displaced.size())
-            || stamps.equals(outgoing.stream().map(move -> stamp(move.to())).toList());
+            || stamps.equals(outgoing.stream().map(move -> Disk.stamp(move.to())).toList());
     Optional<Path> kept = chosen ? Optional.empty() : keepOldFiles(target);
     move(due, new ArrayDeque<>(), target);
     settle(target);
@@ -207,7 +205,7 @@ record RenameJournal(
       if (index > 0 && index == moves.size() - 1) {
         // The last file is the one that makes the rest load, so it must not reach the disk before
         // them.
-        Disk.forceFolder(target);
+        Disk.force(target);
       }
       Files.createDirectories(Disk.parent(move.to()));
       Files.move(move.from(), move.to());
@@ -216,7 +214,7 @@ record RenameJournal(
     moves.stream()
         .flatMap(move -> Stream.of(Disk.parent(move.to()), target))
         .distinct()
-        .forEach(Disk::forceFolder);
+        .forEach(Disk::force);
   }
 
   private void undo(Deque<Move> done, Path staged, Path target) {
@@ -238,16 +236,6 @@ record RenameJournal(
           "Run again once the disk works.");
     }
     discard(target.resolve(aside));
-  }
-
-  private static String stamp(Path file) {
-    try {
-      BasicFileAttributes attributes =
-          Files.readAttributes(file, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
-      return attributes.size() + " " + attributes.lastModifiedTime().toMillis();
-    } catch (IOException e) {
-      return "";
-    }
   }
 
   private static void discard(Path folder) {

@@ -210,7 +210,7 @@ public final class Staging implements AutoCloseable {
   public synchronized void publish(List<String> names, List<Path> displaced, @Nullable Path aside) {
     requireStillHere();
     RenameJournal.of(target, names, displaced, aside).run(folder, target);
-    created.forEach(path -> Disk.forceFolder(Disk.parent(path)));
+    created.forEach(path -> Disk.force(Disk.parent(path)));
     created.clear();
     keepsFinished = false;
     published = true;

@@ -282,7 +282,169 @@ signatures:
       Copy config.json (adapter_config.json for an adapter) and the tokenizer's files beside the weights, from the checkpoint or from the model that training started from. This does it while converting:
       zdoctor consolidate CHECKPOINT
 
-  # Converting and resuming
+  # Resuming
+
+  - id: world-size
+    fault: loader
+    when:
+      - "Automatic adjustment of ZeRO's optimizer state partitioning"
+      - "The checkpoint being loaded used a DP world size of"
+    replaces: [missing-ranks, no-model-file, other-trainables]
+    cause: >-
+      The run is being resumed on another number of GPUs than saved it, and ZeRO's files are cut
+      for that number.
+    fix: |
+      Resume on the same number of GPUs, or from a copy that is cut for the new number:
+      zdoctor reshard CHECKPOINT resharded --ranks 4
+
+  - id: no-model-file
+    fault: ambiguous
+    when:
+      - "assert len(self.ckpt_list) > 0"
+    replaces: [missing-ranks]
+    settled: {shards_damaged: missing-ranks, no_shards: saved-only-model, shards_sound: other-stage}
+    cause: >-
+      DeepSpeed found no model file for this rank. The job has another ZeRO stage or more ranks than
+      the run that saved it, or a node lacks the other nodes' files.
+    fix: |
+      This says which, given the job's own number of ranks and its config:
+      zdoctor check CHECKPOINT --for resume --ranks 4 --launch-config ds_config.json
+
+  - id: other-optimizer-files
+    fault: ambiguous
+    when:
+      - "in _get_all_zero_checkpoint_state_dicts ... No such file or directory"
+    replaces: [missing-ranks]
+    settled: {shards_damaged: missing-ranks, shards_sound: other-precision}
+    cause: >-
+      DeepSpeed did not find this rank's optimizer file. The file is missing, or the job has another
+      precision than the run that saved it, which changes the file's name.
+    fix: |
+      This names any missing file, and compares the job's config with the save:
+      zdoctor check CHECKPOINT --for resume --launch-config ds_config.json
+
+  - id: no-resumable-state
+    fault: files
+    when:
+      - "Can't find a valid checkpoint at"
+      - "No valid checkpoint found in output directory"
+    settled: {no_shards: saved-only-model, resumable: other-folder}
+    cause: >-
+      The folder has nothing to resume from. It was saved with save_only_model, or its global_step
+      folder was deleted or not copied, or the path is another folder than checkpoint-N.
+    fix: |
+      Give this the run folder. It names the newest checkpoint that can be resumed:
+      zdoctor check CHECKPOINT --for resume
+
+  - id: resume-without-latest
+    fault: files
+    when:
+      - "[deepspeed] failed to resume from checkpoint"
+      - "Unable to find latest file at ... if trying to load latest checkpoint please ensure"
+      - "Invalid for universal checkpoint: ... does not exist"
+    replaces: [no-latest]
+    settled: {resumable: other-folder}
+    cause: >-
+      DeepSpeed loaded nothing, because the file named latest is missing. A script that does not
+      stop at this starts training afresh.
+    fix: |
+      This gives the command that writes the file again:
+      zdoctor check CHECKPOINT --for resume
+
+  - id: unfinished-save
+    fault: files
+    when:
+      - "No such file or directory: ... trainer_state.json'"
+      - "No such file or directory: ... scheduler.pt'"
+      - "No such file or directory: ... scheduler.bin'"
+      - "in load_from_json ... JSONDecodeError"
+      - "in _load_rng_state ... PytorchStreamReader failed"
+      - "in _load_rng_state ... EOFError"
+    replaces: [damaged-torch-file]
+    settled: {resumable: other-folder}
+    cause: >-
+      A file that the Trainer or accelerate writes after the shards is missing or cut short, so the
+      job was probably stopped while it saved.
+    fix: |
+      Give this the run folder. It names the newest checkpoint that can be resumed:
+      zdoctor check CHECKPOINT --for resume
+
+  - id: frozen-not-in-save
+    fault: loader
+    when:
+      - "in load_module_state_dict ... Missing key(s) in state_dict"
+    replaces: [missing-weights, new-head, wrapped-model]
+    cause: >-
+      The resume asked for every weight, and the checkpoint lacks some. A LoRA run saves no frozen
+      weights, so there that is normal. Otherwise the model has changed since the save.
+    fix: |
+      For LoRA, upgrade transformers, which then loads leniently. In a script of your own:
+        engine.load_checkpoint(path, load_module_strict=False)
+      Do that only if every missing name is a frozen weight, since those are then not restored.
+
+  - id: other-trainables
+    fault: loader
+    when:
+      - "curr_param.data.copy_(saved_param.data) ... must match the size of tensor"
+      - "current.data.copy_(src_tensor.data) ... must match the size of tensor"
+      - "in _rigid_load_state_dict ... must match the size of tensor"
+      - "in _load_legacy_checkpoint ... must match the size of tensor"
+      - "saved_frozen_params[name].data ... KeyError"
+      - "failed to find frozen ... in named params"
+      - "in load_checkpoint ... loaded state dict has a different number of parameter groups"
+      - "in load_checkpoint ... parameter group that doesn't match the size of optimizer's group"
+    replaces: [unshown-missing, stored-tied-head]
+    settled: {state_damaged: damaged-state}
+    cause: >-
+      The job trains other parameters than the run that saved the checkpoint, or groups them
+      otherwise: something was frozen or unfrozen, the LoRA settings or the vocabulary changed, or
+      sub_group_size did. The optimizer's state fits only the same parameters.
+    fix: |
+      Resume with the settings that it was saved with. To train other parameters, start a new run from the weights:
+      zdoctor consolidate CHECKPOINT
+
+  - id: other-zero-state
+    fault: loader
+    when:
+      - "in load_checkpoint ... KeyError: 'base_optimizer_state'"
+      - "in load_checkpoint ... KeyError: 'fp32_flat_groups'"
+      - "in load_checkpoint ... KeyError: 'optimizer_state_dict'"
+      - "in load_checkpoint ... Empty ds_version in checkpoint"
+    settled: {shards_damaged: damaged-shards, shards_sound: other-stage}
+    cause: The optimizer's files are of another ZeRO stage than the job.
+    fix: |
+      This compares the two, and gives the command that cures it:
+      zdoctor check CHECKPOINT --for resume --launch-config ds_config.json
+
+  - id: broken-moment
+    fault: ambiguous
+    when:
+      - "KeyError: 'exp_avg'"
+      - "KeyError: 'exp_avg_sq'"
+      - "/optim/ ... KeyError: 'momentum'"
+      - "/optim/ ... KeyError: 'betas'"
+      - "exp_avg.lerp_( ... must match the size of tensor"
+      - "exp_avg_sq.mul_(beta2) ... must match the size of tensor"
+    settled: {state_damaged: damaged-state, resumable: other-optimizer}
+    cause: >-
+      The optimizer stepped with state that lacks one of its moments or settings, or has another size.
+      After a resume, the checkpoint is damaged or was saved by another optimizer.
+    fix: |
+      This examines the saved state:
+      zdoctor check CHECKPOINT --for resume --deep
+
+  - id: batch-sizes
+    fault: config
+    when:
+      - "Check batch related parameters. train_batch_size is not equal to"
+    cause: >-
+      The DeepSpeed config fixes the global batch, the batch on each GPU and the accumulation, and on
+      this number of GPUs they do not multiply.
+    fix: >-
+      Keep train_batch_size, and change gradient_accumulation_steps so that the batch on each GPU,
+      times the accumulation, times the number of GPUs gives it.
+
+  # Converting
 
   - id: missing-ranks
     fault: files
@@ -291,7 +453,6 @@ signatures:
       - "The following zero checkpoints paths are missing"
       - "No such file or directory: ... _optim_states.pt"
       - "No such file or directory: ... _model_states.pt"
-      - "assert len(self.ckpt_list) > 0"
     settled: {shards_sound: sound-shards}
     cause: >-
       The folder does not hold exactly one set of files for each rank. With too few, each node
@@ -321,7 +482,6 @@ signatures:
     when:
       - "zero_to_fp32.py, line ... FileNotFoundError: Directory ... doesn't exist"
       - "FileNotFoundError: Directory ... global_step<number>' doesn't exist"
-      - "Can't find a valid checkpoint at"
     cause: >-
       The save that was asked for, by a tag or by the file named latest, is not there. It was
       deleted, renamed or not copied.
@@ -454,19 +614,6 @@ signatures:
     fix: |
       Upgrade to DeepSpeed 0.16 or later. In your own code, and only for a file that you trust, since loading it can run code:
         state = torch.load(path, map_location="cpu", weights_only=False)
-
-  - id: world-size
-    fault: loader
-    when:
-      - "Automatic adjustment of ZeRO's optimizer state partitioning"
-      - "The checkpoint being loaded used a DP world size of"
-    replaces: [missing-ranks]
-    cause: >-
-      The run is being resumed on another number of GPUs than saved it, and ZeRO's files are cut
-      for that number.
-    fix: |
-      Resume on the same number of GPUs, or convert with DeepSpeed's ds_to_universal.py and set checkpoint.load_universal to true. To start afresh from the weights alone:
-      zdoctor consolidate CHECKPOINT
 
   - id: universal-info
     fault: converter
@@ -968,3 +1115,51 @@ signatures:
     fix: |
       Convert them with:
       zdoctor consolidate CHECKPOINT
+
+  - id: other-stage
+    fault: loader
+    cause: >-
+      The shards are complete, so the job looked for other files: it has another ZeRO stage than the
+      run that saved them, or at stage 3 more ranks.
+    fix: |
+      Resume with the same stage and ranks, or from a copy that is cut for this job:
+      zdoctor reshard CHECKPOINT resharded --ranks 4 --launch-config ds_config.json
+
+  - id: other-precision
+    fault: loader
+    cause: >-
+      The shards are complete, so the job looked for other files. With bf16, the optimizer's files
+      have other names than with fp16 or fp32.
+    fix: Resume in the precision that the run was saved in. With several nodes, each needs the files.
+
+  - id: saved-only-model
+    fault: files
+    cause: >-
+      The folder has a model and no DeepSpeed state. It was saved with save_only_model, or its
+      global_step folder was deleted.
+    fix: >-
+      Start a new run from these weights, with from_pretrained and without resume_from_checkpoint.
+      To be able to resume next time, leave save_only_model off.
+
+  - id: other-folder
+    fault: loader
+    cause: >-
+      This checkpoint has all that a resume needs, so the job was given another folder, or its node
+      does not see this one.
+    fix: >-
+      Pass the checkpoint-N folder itself, and not the run folder or the global_step folder. With
+      several nodes, each needs the files.
+
+  - id: damaged-state
+    fault: files
+    cause: The optimizer's state in the checkpoint is incomplete. The weights are not affected.
+    fix: |
+      Resume from an earlier checkpoint, or start a new run from the weights:
+      zdoctor consolidate CHECKPOINT
+
+  - id: other-optimizer
+    fault: loader
+    cause: >-
+      The saved state is complete, so the job has another optimizer than the run that saved it, or
+      trains other parameters.
+    fix: Resume with the optimizer and the parameters that it was saved with.

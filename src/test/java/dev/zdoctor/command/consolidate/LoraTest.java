@@ -163,8 +163,8 @@ class LoraTest {
             List.of(
                 new Destination(
                     file,
-                    format,
-                    format.image(product.outputs(), Envelope.NONE),
+                    0,
+                    () -> format.image(product.outputs(), Envelope.NONE),
                     streamer::credit)));
         assertThat(streamer.verify(List.of())).isEmpty();
       }

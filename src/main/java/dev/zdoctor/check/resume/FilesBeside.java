@@ -1,0 +1,189 @@
+package dev.zdoctor.check.resume;
+
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.TrainerFiles;
+import dev.zdoctor.finding.Cause;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Findings;
+import dev.zdoctor.finding.Shell;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.io.Bytes;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.Json;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.io.TextFiles;
+import dev.zdoctor.tensor.SavedState;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Training;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Holds the files beside the shards against what DeepSpeed, the Trainer and accelerate open to
+ * resume.
+ */
+record FilesBeside(Checkpoint checkpoint, Source shards, Training training) {
+  private static final String RESTORE =
+      "Copy it again from where it was saved, or resume from an earlier checkpoint.";
+  private static final int MOST_VERIFIED_BYTES = 1 << 20;
+
+  List<Finding> findings() {
+    TrainerFiles files = new TrainerFiles(checkpoint.folder());
+    if (TrainerFiles.isOfAccelerate(shards.location())) {
+      return Findings.merged(ofAccelerate(files));
+    }
+    boolean trainer = files.areTheTrainers();
+    return Findings.merged(
+        Stream.concat(pointer(trainer).stream(), trainer ? ofTrainer() : Stream.empty()).toList());
+  }
+
+  /** A script of one's own can name the tag instead. */
+  private Optional<Finding> pointer(boolean trainer) {
+    Path latest = file("latest");
+    List<Path> pointers = checkpoint.pointers();
+    if (pointers.stream().anyMatch(pointer -> !TextFiles.isMarked(pointer))
+        || (!trainer
+            && (checkpoint.selection().tag() != null
+                || (pointers.isEmpty() && Disk.exists(latest))))) {
+      return Optional.empty();
+    }
+    boolean standsAlone = checkpoint.folder().equals(shards.location());
+    Path wanted = standsAlone ? Disk.parent(shards.location()).resolve("latest") : latest;
+    String problem =
+        !pointers.isEmpty()
+            ? "starts with a byte-order mark, which DeepSpeed takes for part of the tag"
+            : Disk.exists(wanted)
+                ? "names another save than " + shards.name()
+                : "is missing, so load_checkpoint would only warn, and load nothing";
+    return Optional.of(
+        SavedState.lack(
+            wanted,
+            problem,
+            "Write the tag into it:\n"
+                + Shell.command("printf", "%s", shards.name())
+                + " > "
+                + Shell.command(wanted)));
+  }
+
+  private Stream<Finding> ofTrainer() {
+    List<Finding> findings = new ArrayList<>();
+    if (Disk.list(checkpoint.folder()).stream()
+        .noneMatch(entry -> Words.name(entry).startsWith("global_step"))) {
+      findings.add(
+          SavedState.lack(
+              checkpoint.folder(),
+              "has no global_step folder, which the Trainer looks for",
+              "Give the folder of shards its name back, in latest too."));
+    }
+    Path state = file(TrainerFiles.STATE);
+    if (!Disk.exists(state)) {
+      findings.add(
+          SavedState.lack(
+              state,
+              "is missing. The Trainer writes it last, so the save was cut short or is still under"
+                  + " way",
+              RESTORE));
+    } else if (TextFiles.isMarkedJson(state)) {
+      findings.add(
+          SavedState.lack(
+              state,
+              "has a byte-order mark or is in UTF-16, which Python does not read",
+              "Save it as plain UTF-8."));
+    } else {
+      unreadable(
+              state,
+              () -> {
+                if (Json.readObject(state, Code.CORRUPT_FILE)
+                    .get("global_step")
+                    .whole()
+                    .isEmpty()) {
+                  throw Fault.corrupt(state, "has no global_step");
+                }
+              })
+          .ifPresent(findings::add);
+    }
+    Path scheduler = file(TrainerFiles.SCHEDULER);
+    if (!Disk.exists(scheduler) && !training.state().hasScheduler()) {
+      findings.add(
+          SavedState.lack(
+              scheduler, "is missing, and the shards do not hold the scheduler either", RESTORE));
+    }
+    int ranks = training.state().ranks().orElse(training.worldSize());
+    Stream<String> randomStates =
+        IntStream.range(0, ranks).mapToObj(rank -> TrainerFiles.randomStateOfTrainer(rank, ranks));
+    return Stream.concat(
+        findings.stream(),
+        Stream.concat(Stream.of(TrainerFiles.SCHEDULER, "scaler.pt"), randomStates)
+            .map(this::file)
+            .filter(Disk::exists)
+            .flatMap(file -> unloadable(file).stream()));
+  }
+
+  /**
+   * accelerate carries on without random states, so they matter only as a sign that the save ended.
+   */
+  private List<Finding> ofAccelerate(TrainerFiles files) {
+    List<Path> loaded = files.loadedByAccelerate();
+    List<Finding> findings = new ArrayList<>();
+    loaded.forEach(file -> unloadable(file).ifPresent(findings::add));
+    Path last = file(TrainerFiles.randomStateOfAccelerate(0));
+    if (!Disk.exists(last)
+        && !Disk.exists(file("scheduler.bin"))
+        && !training.state().hasScheduler()) {
+      findings.add(
+          SavedState.lack(
+              last,
+              "is missing, and so is any scheduler, so accelerate's save was cut short or is still"
+                  + " under way",
+              RESTORE));
+    }
+    return findings;
+  }
+
+  private static Optional<Finding> unloadable(Path file) {
+    return unreadable(
+        file,
+        () -> {
+          TorchFile saved = TorchFile.read(file);
+          if (!saved.unsafeGlobals().isEmpty()) {
+            throw Fault.corrupt(
+                file,
+                "would call " + Words.examples(saved.unsafeGlobals()) + " if Python loaded it");
+          }
+          try (FileChannel channel = FileChannel.open(file)) {
+            for (Storage storage : saved.storages().values()) {
+              if (storage.length() <= MOST_VERIFIED_BYTES) {
+                Bytes.readVerified(channel, storage);
+              }
+            }
+          } catch (IOException e) {
+            throw Fault.io(file, e);
+          }
+        });
+  }
+
+  private static Optional<Finding> unreadable(Path file, Runnable reading) {
+    try {
+      reading.run();
+      return Optional.empty();
+    } catch (Fault fault) {
+      return Optional.of(
+          Finding.info(Code.NOT_RESUMABLE, fault.finding().message(), RESTORE)
+              .inFile(file)
+              .because(new Cause.Stated(fault.finding().code().id())));
+    }
+  }
+
+  private Path file(String name) {
+    return checkpoint.folder().resolve(name);
+  }
+}

@@ -1,0 +1,61 @@
+package dev.zdoctor.check.resume;
+
+import dev.zdoctor.check.data.ShardData;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.lora.PeftModel;
+import dev.zdoctor.tensor.SavedState;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Training;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Whether training can go on from a checkpoint, on the ranks and with the settings that saved it.
+ *
+ * @param ofState what is wrong with the optimizer's state, or with the files beside the shards
+ * @param reasons every finding that stands against it, those about the weights too
+ */
+public record Resumability(List<Finding> ofState, List<Finding> reasons) {
+  /** The checkpoint is as its files have it. Without {@code data}, only metadata counts. */
+  public static Resumability of(Checkpoint saved, ShardData data) {
+    Source shards = saved.shards();
+    if (shards == null) {
+      return new Resumability(
+          List.of(),
+          List.of(
+              SavedState.lack(
+                  saved.folder(),
+                  "has no DeepSpeed shards, as after save_only_model or once they are deleted",
+                  "Resume from another checkpoint, or start a new run from these weights.")));
+    }
+    List<Finding> ofState = new ArrayList<>();
+    Training training = shards.training();
+    if (training != null && shards.readable()) {
+      ofState.addAll(training.state().findings());
+      ofState.addAll(new FilesBeside(saved, shards, training).findings());
+    }
+    // An adapter whose factors are still zero has merely not begun to learn.
+    boolean mayBeZero = PeftModel.hasLora(shards.tensors());
+    return new Resumability(
+        ofState,
+        Stream.of(shards.findings(), data.findings(), ofState)
+            .flatMap(List::stream)
+            .filter(finding -> finding.isError() || finding.code() == Code.NOT_RESUMABLE)
+            .filter(finding -> finding.code() != Code.ALL_ZERO || !mayBeZero)
+            .toList());
+  }
+
+  public boolean resumable() {
+    return reasons.isEmpty();
+  }
+
+  public void addFactsTo(Report.Builder report) {
+    report
+        .fact("resumable", resumable())
+        .fact("why_not_resumable", reasons.stream().map(Finding::message).toList());
+  }
+}

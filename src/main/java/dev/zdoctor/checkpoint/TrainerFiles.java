@@ -1,0 +1,91 @@
+package dev.zdoctor.checkpoint;
+
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.Json;
+import dev.zdoctor.io.JsonValue;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** What the Hugging Face Trainer, or accelerate, saves beside DeepSpeed's shards. */
+public record TrainerFiles(Path folder) {
+  public static final String STATE = "trainer_state.json";
+  public static final String SCHEDULER = "scheduler.pt";
+  private static final String ARGUMENTS = "training_args.bin";
+  private static final Pattern RANDOM_STATE =
+      Pattern.compile("rng_state(_\\d{1,9})?\\.pth|random_states_\\d{1,9}\\.pkl");
+  private static final Pattern LOADED_BY_ACCELERATE =
+      Pattern.compile(
+          "(scheduler|sampler|dl_state_dict)(_\\d+)?\\.bin|custom_checkpoint_\\d+\\.pkl|scaler\\.pt");
+
+  /** A save that was killed early has none of the Trainer's files, but the run's others do. */
+  public boolean areTheTrainers() {
+    return Stream.of(STATE, ARGUMENTS, SCHEDULER, "rng_state.pth", "rng_state_0.pth")
+            .map(folder::resolve)
+            .anyMatch(Disk::exists)
+        || (Run.number(folder).isPresent()
+            && Disk.list(Disk.parent(folder)).stream()
+                .anyMatch(
+                    other -> Run.number(other).isPresent() && Disk.exists(other.resolve(STATE))));
+  }
+
+  /** accelerate names the tag itself, and so needs no {@code latest}. */
+  public static boolean isOfAccelerate(Path tag) {
+    return Tags.isEngineTag(tag);
+  }
+
+  public static boolean isRandomState(Path file) {
+    return RANDOM_STATE.matcher(Words.name(file)).matches();
+  }
+
+  public static String randomStateOfTrainer(int rank, int ranks) {
+    return ranks == 1 ? "rng_state.pth" : "rng_state_" + rank + ".pth";
+  }
+
+  public static String randomStateOfAccelerate(int rank) {
+    return "random_states_" + rank + ".pkl";
+  }
+
+  /** Those that {@code load_state} fails on if they are damaged. */
+  public List<Path> loadedByAccelerate() {
+    return Disk.list(folder).stream()
+        .filter(file -> LOADED_BY_ACCELERATE.matcher(Words.name(file)).matches())
+        .toList();
+  }
+
+  /** Empty if it is missing or unreadable. */
+  public Optional<JsonValue> state() {
+    try {
+      return Optional.of(Json.readObject(folder.resolve(STATE), Code.CORRUPT_FILE));
+    } catch (Fault none) {
+      return Optional.empty();
+    }
+  }
+
+  /** Whether the run has yet to end, and will then load its best checkpoint's shards. */
+  public boolean willLoadBest() {
+    boolean hasEnded =
+        state()
+            .filter(
+                state ->
+                    state.get("global_step").whole().orElse(0)
+                        >= state.get("max_steps").whole().orElse(Long.MAX_VALUE))
+            .isPresent();
+    try {
+      return !hasEnded
+          && TorchFile.read(folder.resolve(ARGUMENTS))
+              .root()
+              .state()
+              .get("load_best_model_at_end")
+              .isTrue();
+    } catch (Fault none) {
+      return false;
+    }
+  }
+}

@@ -1,0 +1,137 @@
+package dev.zdoctor.command.reshard;
+
+import dev.zdoctor.check.Locate;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.checkpoint.TrainerFiles;
+import dev.zdoctor.command.Guard;
+import dev.zdoctor.command.Overview;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Facts;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.StepFindings;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.launch.DeepSpeedConfig;
+import dev.zdoctor.launch.Launches;
+import dev.zdoctor.reshard.Arrangements;
+import dev.zdoctor.reshard.GlobalBatch;
+import dev.zdoctor.reshard.Resharding;
+import dev.zdoctor.stream.Host;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Training;
+import dev.zdoctor.write.Part;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * {@code zdoctor reshard}: writes the checkpoint that DeepSpeed would have saved on another number
+ * of ranks.
+ */
+public record Reshard(
+    Host host,
+    Selection selection,
+    int ranks,
+    @Nullable Path launchConfig,
+    boolean force,
+    Part part) {
+  static final String POINTER = "latest";
+
+  public Report run(Path path, Path out) {
+    return Guard.report(path, report -> reshard(path, out, report.fact("published", false)));
+  }
+
+  private void reshard(Path path, Path out, Report.Builder report) {
+    DeepSpeedConfig launch =
+        launchConfig == null ? null : Launches.ofTraining(launchConfig, host.environment());
+    Checkpoint checkpoint = Locate.weights(path, selection, report);
+    Source shards = checkpoint.main();
+    report.folder(checkpoint.folder()).show(Overview.of(checkpoint));
+    if (!isWhole(checkpoint, launch, report)) {
+      report.conclude("Nothing was written.");
+      return;
+    }
+    Resharding plan = Resharding.plan(shards, ranks, launch);
+    if (new ShardWriter(this, checkpoint, plan, out, report).write()) {
+      conclude(checkpoint, plan, out, report.fact("published", true));
+    }
+  }
+
+  /** Adds what stands against cutting the shards anew. */
+  private static boolean isWhole(
+      Checkpoint checkpoint, @Nullable DeepSpeedConfig launch, Report.Builder report) {
+    Source shards = checkpoint.main();
+    StepFindings found = new StepFindings(report, List.of());
+    if (shards.kind() != Source.Kind.SHARDS) {
+      throw new Fault(
+          Code.BAD_USAGE,
+          checkpoint.path() + " has no DeepSpeed shards.",
+          "A model's weights load on any number of ranks as they are.");
+    }
+    // The script's own tensors are carried over, unlike in an export.
+    found.addAll(
+        shards.findings().stream()
+            .filter(finding -> finding.code() != Code.STATE_NOT_COPIED)
+            .toList());
+    report.unchecked(shards.unchecked());
+    Training training = shards.training();
+    if (training == null || found.hasError()) {
+      return false;
+    }
+    if (TrainerFiles.isOfAccelerate(shards.location())
+        && Checkpoint.tagsIn(checkpoint.folder()).stream()
+                .filter(TrainerFiles::isOfAccelerate)
+                .count()
+            > 1) {
+      throw Fault.about(
+          Code.UNSUPPORTED_LAYOUT,
+          checkpoint.folder(),
+          "holds several of accelerate's engines, and reshard takes one",
+          "Move each engine's folder into a folder of its own, reshard each, and put the results"
+              + " together.");
+    }
+    if (training.isOnlyDataParallel()) {
+      training.state().findings().stream().filter(Finding::isError).forEach(found::add);
+    }
+    if (launch != null) {
+      Arrangements.otherPrecision(training, launch).ifPresent(found::add);
+    }
+    return !found.hasError();
+  }
+
+  private void conclude(Checkpoint checkpoint, Resharding plan, Path out, Report.Builder report) {
+    report
+        .fact("world_size", ranks)
+        .fact("stage", plan.target().stage())
+        .conclude(
+            "Wrote "
+                + out
+                + " for "
+                + Words.count(ranks, "rank")
+                + " at ZeRO stage "
+                + plan.target().stage()
+                + ".");
+    OptionalLong micro =
+        new TrainerFiles(checkpoint.folder())
+            .state()
+            .map(state -> state.get("train_batch_size").whole())
+            .orElse(OptionalLong.empty());
+    GlobalBatch.of(plan.state(), micro)
+        .ifPresent(
+            batch -> {
+              Map<String, Object> facts = Facts.of("global", batch.rows());
+              batch
+                  .on(ranks)
+                  .ifPresent(
+                      split ->
+                          facts.putAll(
+                              Facts.of(
+                                  "micro", split.micro(), "accumulation", split.accumulation())));
+              report.fact("batch", facts).conclude(batch.advice(ranks));
+            });
+  }
+}

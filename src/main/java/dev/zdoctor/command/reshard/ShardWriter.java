@@ -1,0 +1,181 @@
+package dev.zdoctor.command.reshard;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.zdoctor.check.data.Integrity;
+import dev.zdoctor.check.data.LiveCopyCheck;
+import dev.zdoctor.check.data.ShardData;
+import dev.zdoctor.check.data.StateValues;
+import dev.zdoctor.check.resume.Resumability;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Run;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.engine.JavaOperations;
+import dev.zdoctor.engine.Scan;
+import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Shell;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.PendingFile;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.staging.Leftovers;
+import dev.zdoctor.reshard.Resharding;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Training;
+import dev.zdoctor.write.Companion;
+import dev.zdoctor.write.Fingerprint;
+import dev.zdoctor.write.Part;
+import dev.zdoctor.write.SharedWork;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Stream;
+
+/**
+ * Streams the new shards, or one part of them. Whoever finds them all finished verifies the whole
+ * and publishes it.
+ */
+final class ShardWriter {
+  private final Reshard job;
+  private final Checkpoint checkpoint;
+  private final Resharding plan;
+  private final Path out;
+  private final Report.Builder report;
+  private final Source shards;
+  private final String tag;
+  private final OtherFiles others;
+  private final List<PendingFile> files = new ArrayList<>();
+  private final Map<String, Companion> small = new LinkedHashMap<>();
+
+  ShardWriter(
+      Reshard job, Checkpoint checkpoint, Resharding plan, Path out, Report.Builder report) {
+    this.job = job;
+    this.checkpoint = checkpoint;
+    this.plan = plan;
+    this.out = out;
+    this.report = report;
+    shards = checkpoint.main();
+    tag =
+        checkpoint.folder().equals(shards.location())
+                || Disk.same(checkpoint.folder(), Disk.parent(shards.location()))
+            ? Disk.trueName(shards.location())
+            : checkpoint.folder().relativize(shards.location()).toString();
+    others = OtherFiles.of(checkpoint, tag, job.ranks(), out);
+    files.addAll(plan.files(tag));
+    files.addAll(others.large());
+    small.putAll(others.small());
+    small.put(Reshard.POINTER, new Companion.Made(() -> tag.getBytes(UTF_8), Optional.empty()));
+  }
+
+  /** Returns whether the output is published. */
+  boolean write() {
+    // DeepSpeed opens latest first, so that is published last.
+    List<String> names =
+        Stream.concat(files.stream().map(PendingFile::name), small.keySet().stream()).toList();
+    List<Source> inputs = List.of(shards, others.asInput(checkpoint.folder()));
+    Fingerprint fingerprint =
+        Fingerprint.of(
+            add ->
+                Stream.concat(plan.settings().stream(), files.stream().map(PendingFile::name))
+                    .forEach(add),
+            inputs);
+    boolean wasVerified = Leftovers.hasUnfinishedSwap(out, fingerprint.job());
+    Leftovers.finishSwaps(out).forEach(note -> report.show(new Block.Paragraph(note)));
+    if (wasVerified && names.stream().map(out::resolve).allMatch(Disk::exists)) {
+      judgeResult(out).ifPresent(this::describe);
+      return true;
+    }
+    Part part = job.part();
+    if (part.share(files).isEmpty()) {
+      report.conclude(
+          "Part "
+              + part
+              + " has nothing to write: the output has only "
+              + Words.count(files.size(), "shard")
+              + ".");
+      return false;
+    }
+    OutputPlace place = new OutputPlace(checkpoint, out, tag, names, job.force());
+    place.displaced();
+    // Moving bytes takes no engine, which would only cost its start and its memory.
+    try (Streamer streamer =
+            new Streamer(new JavaOperations(), job.host().tuning(), job.host().progress());
+        SharedWork work = new SharedWork(out, "shards", fingerprint, inputs, part, report)) {
+      OptionalInt toCome = work.write(files, streamer);
+      if (toCome.isPresent()) {
+        report
+            .unchecked("the checksums and values (the part that publishes checks them)")
+            .conclude(part.done(toCome.getAsInt()));
+        return false;
+      }
+      List<Finding> refusals = verify(work.credit(files, streamer), inputs, streamer);
+      if (!refusals.isEmpty()) {
+        work.staging().keepFinished(false);
+        report.addAll(refusals).conclude("Nothing was written.");
+        return false;
+      }
+      work.complete(files, small);
+      Resumability result = judgeResult(work.staging().path("")).orElseThrow(work::unreadable);
+      work.staging().keepFinished(true);
+      work.staging().publish(names, place.displaced(), null);
+      describe(result);
+      return true;
+    }
+  }
+
+  private List<Finding> verify(Map<String, Scan> scans, List<Source> inputs, Streamer streamer) {
+    List<Finding> altered = Integrity.ofWhatWasRead(streamer, inputs);
+    if (!altered.isEmpty()) {
+      return altered;
+    }
+    if (!scans.getOrDefault(Resharding.MASTERS, Scan.EMPTY).finite()
+        || scans.getOrDefault(Resharding.OTHER_WEIGHTS, Scan.EMPTY).notANumber() > 0) {
+      return List.of(
+          Fault.about(
+                  Code.NON_FINITE,
+                  shards.location(),
+                  "has NaN or infinity in its weights",
+                  "Training probably diverged. This names the last checkpoint from before that:\n"
+                      + Shell.zdoctor(
+                          "check",
+                          Run.isCheckpoint(checkpoint.folder())
+                              ? Disk.parent(checkpoint.folder())
+                              : checkpoint.folder(),
+                          "--for",
+                          "resume",
+                          "--deep"))
+              .finding());
+    }
+    List<Finding> ofState = StateValues.judge(plan.state().moments(), scans);
+    return ofState.isEmpty() ? LiveCopyCheck.run(checkpoint, shards, streamer) : ofState;
+  }
+
+  /** Empty unless the folder reads back as shards of the planned size, with their state. */
+  private Optional<Resumability> judgeResult(Path folder) {
+    Checkpoint written = Checkpoint.at(folder, Selection.DEFAULT);
+    Source result = written.shards();
+    Training training = result == null || !result.readable() ? null : result.training();
+    return Optional.ofNullable(training)
+        .filter(found -> found.worldSize() == job.ranks())
+        .map(found -> Resumability.of(written, ShardData.UNREAD))
+        .filter(found -> found.reasons().stream().noneMatch(Finding::isError));
+  }
+
+  /** What the input lacked, the output lacks too. */
+  private void describe(Resumability result) {
+    Resumability published = result.resumable() ? result : judgeResult(out).orElse(result);
+    published.addFactsTo(report);
+    published.reasons().forEach(reason -> report.add(reason.as(Finding.Severity.WARNING)));
+    if (!others.leftOut().isEmpty()) {
+      report.conclude("The output leaves out " + Words.names(others.leftOut()) + ".");
+    }
+  }
+}

@@ -1,0 +1,137 @@
+package dev.zdoctor.deepspeed;
+
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.pickle.Value;
+import dev.zdoctor.tensor.SavedState;
+import dev.zdoctor.tensor.Stored;
+import dev.zdoctor.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+
+/**
+ * What is kept of the state dict of the optimizer that DeepSpeed wraps. Nothing that is wrong with
+ * it keeps the masters from being read.
+ *
+ * @param entries by the number of the tensor that the optimizer steps
+ * @param elastic whether it is a plain list, without padding
+ * @param damage found while reading it
+ */
+public record InnerState(
+    Map<String, Entry> entries, List<Group> groups, boolean elastic, List<Finding> damage) {
+  private static final Set<String> ADAM = Set.of("exp_avg", "exp_avg_sq");
+  private static final Set<String> SQUARES = Set.of("exp_avg_sq", "max_exp_avg_sq", "square_avg");
+  private static final Entry ABSENT = new Entry(Set.of(), Map.of());
+
+  /** {@code keys} has those of its tensors too. */
+  public record Entry(Set<String> keys, Map<String, Tensor> tensors) {}
+
+  /** {@code members} are the numbers of its tensors. */
+  public record Group(List<Integer> members, boolean adam, boolean muon) {}
+
+  static InnerState of(TorchFile file, Value state) {
+    Map<String, Value> saved = state.get("state").entries();
+    state.items().forEach(item -> saved.put(Integer.toString(saved.size()), item));
+    Map<String, Entry> entries = new LinkedHashMap<>();
+    List<Finding> damage = new ArrayList<>();
+    saved.forEach((number, entry) -> entries.put(number, entry(file, entry.entries(), damage)));
+    return new InnerState(
+        entries,
+        state.get("param_groups").items().stream()
+            .map(
+                group ->
+                    new Group(
+                        group.get("params").items().stream()
+                            .map(member -> member.integer().orElse(-1L).intValue())
+                            .toList(),
+                        group.get("betas").isPresent() && group.get("eps").isPresent(),
+                        group.get("use_muon").isTrue()))
+            .toList(),
+        state.isSequence(),
+        damage);
+  }
+
+  private static Entry entry(TorchFile file, Map<String, Value> values, List<Finding> damage) {
+    Map<String, Tensor> tensors = new LinkedHashMap<>();
+    values.forEach(
+        (key, value) -> {
+          try {
+            if (TorchFile.isTensor(value)) {
+              tensors.put(key, file.tensor(value, key, roleOf(key)));
+            }
+          } catch (Fault fault) {
+            // A quantized state is of a class of its own, which is no damage.
+            if (fault.finding().code() != Code.UNSUPPORTED_LAYOUT) {
+              damage.add(fault.finding());
+            }
+          }
+        });
+    return new Entry(new LinkedHashSet<>(values.keySet()), tensors);
+  }
+
+  static Tensor.Role roleOf(String key) {
+    return SQUARES.contains(key) ? Tensor.Role.VARIANCE : Tensor.Role.MOMENT;
+  }
+
+  /** Whether every optimizer that has this key keeps one value a weight under it. */
+  static boolean isAlwaysPerWeight(String key) {
+    return ADAM.contains(key) || SQUARES.contains(key) || key.equals("momentum_buffer");
+  }
+
+  /** Both of Adam's moments, if the keys show that optimizer and no other. */
+  Set<String> impliedBy(Set<String> keys) {
+    boolean isAdam =
+        !keys.isEmpty()
+            && keys.stream().allMatch(key -> key.equals("step") || ADAM.contains(key))
+            && usesAdam();
+    return isAdam ? ADAM : Set.of();
+  }
+
+  boolean usesAdam() {
+    return !groups.isEmpty() && groups.stream().allMatch(Group::adam);
+  }
+
+  public boolean usesMuon() {
+    return groups.stream().anyMatch(Group::muon);
+  }
+
+  public Entry entry(int number) {
+    return entries.getOrDefault(Integer.toString(number), ABSENT);
+  }
+
+  static Finding damaged(Path file, String problem) {
+    return Fault.about(
+            Code.CORRUPT_FILE,
+            file,
+            problem,
+            "Resume from another checkpoint. zdoctor consolidate does not need the optimizer's"
+                + " state.")
+        .finding();
+  }
+
+  static Finding absent(Path place, String problem) {
+    return SavedState.lack(
+        place,
+        problem,
+        "Resume from another checkpoint, or start a new run from the weights that zdoctor"
+            + " consolidate writes.");
+  }
+
+  /** Empty unless it is stored, and holds floating values. */
+  static Optional<SavedState.Moment> moment(
+      String part, Tensor saved, UnaryOperator<Tensor> values) {
+    return saved.recipe() instanceof Stored stored && saved.dtype().floating()
+        ? Optional.of(
+            new SavedState.Moment(part, saved.name(), stored.storage(), values.apply(saved)))
+        : Optional.empty();
+  }
+}

@@ -1,0 +1,92 @@
+package dev.zdoctor.deepspeed;
+
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Findings;
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.pickle.Value;
+import dev.zdoctor.tensor.SavedState;
+import dev.zdoctor.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The state of a save whose optimizer files were not read. Without ZeRO it is in the model file.
+ *
+ * @param inner null if it is not there
+ */
+record PlainState(ModelState lead, @Nullable InnerState inner, boolean wasAsked)
+    implements SavedState {
+  static PlainState of(TagReading save, ModelState lead, TorchFile file) {
+    Value outer = file.root().get("optimizer");
+    Value wrapped = outer.get("optimizer_state_dict");
+    Value state = wrapped.isPresent() ? wrapped : outer;
+    return new PlainState(
+        lead,
+        state.get("state").isPresent() && save.takesMasters() ? InnerState.of(file, state) : null,
+        save.takesMasters());
+  }
+
+  @Override
+  public List<Finding> findings() {
+    if (inner == null) {
+      Path tag = Disk.parent(lead.path());
+      return List.of(
+          wasAsked
+              ? InnerState.absent(tag, "holds no optimizer state that zdoctor can check")
+              : SavedState.lack(
+                  tag,
+                  "has optimizer state that --weights module leaves unread",
+                  "Leave that option out."));
+    }
+    List<Finding> findings = new ArrayList<>(inner.damage());
+    for (InnerState.Entry entry : inner.entries().values()) {
+      Set<String> implied = inner.impliedBy(entry.keys());
+      if (!entry.keys().containsAll(implied)
+          || implied.stream()
+                  .flatMap(key -> Stream.ofNullable(entry.tensors().get(key)))
+                  .map(Tensor::shape)
+                  .distinct()
+                  .count()
+              > 1) {
+        findings.add(
+            InnerState.damaged(lead.path(), "lacks one of Adam's moments, or a part of it"));
+      }
+    }
+    return Findings.merged(findings);
+  }
+
+  @Override
+  public List<Moment> moments() {
+    List<Moment> moments = new ArrayList<>();
+    if (inner != null) {
+      inner
+          .entries()
+          .forEach(
+              (number, entry) ->
+                  entry
+                      .tensors()
+                      .values()
+                      .forEach(
+                          saved ->
+                              InnerState.moment(lead.path() + "#" + number, saved, values -> values)
+                                  .ifPresent(moments::add)));
+    }
+    return moments;
+  }
+
+  @Override
+  public boolean hasScheduler() {
+    return lead.hasScheduler();
+  }
+
+  @Override
+  public OptionalInt ranks() {
+    return OptionalInt.empty();
+  }
+}

@@ -1,0 +1,30 @@
+package dev.zdoctor.deepspeed;
+
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Findings;
+import dev.zdoctor.tensor.SavedState;
+import java.util.List;
+import java.util.OptionalInt;
+
+/** The states of all tensor-parallel ranks. */
+record SlicedState(List<SavedState> slices) implements SavedState {
+  @Override
+  public List<Finding> findings() {
+    return Findings.merged(slices.stream().flatMap(slice -> slice.findings().stream()).toList());
+  }
+
+  @Override
+  public List<Moment> moments() {
+    return slices.stream().flatMap(slice -> slice.moments().stream()).toList();
+  }
+
+  @Override
+  public boolean hasScheduler() {
+    return slices.get(0).hasScheduler();
+  }
+
+  @Override
+  public OptionalInt ranks() {
+    return slices.get(0).ranks().stream().map(ranks -> ranks * slices.size()).findFirst();
+  }
+}

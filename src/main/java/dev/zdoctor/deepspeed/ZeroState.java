@@ -1,0 +1,160 @@
+package dev.zdoctor.deepspeed;
+
+import dev.zdoctor.finding.Cause;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Findings;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.tensor.SavedState;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Stored;
+import dev.zdoctor.tensor.Tensor;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The state of a ZeRO optimizer, or of BF16_Optimizer.
+ *
+ * @param frozen the frozen parameters that were saved, whole, under DeepSpeed's names
+ * @param swapFile where a rank's state lies under a key, if it was offloaded to NVMe
+ */
+public record ZeroState(
+    Ranks files, List<FlatState> flats, Map<String, Tensor> frozen, @Nullable SwapFile swapFile)
+    implements SavedState {
+  /** Names a file that has neither header nor checksum. */
+  public interface SwapFile {
+    Path of(OptimizerState holder, int flat, String key);
+  }
+
+  @Override
+  public List<Finding> findings() {
+    List<Finding> findings = new ArrayList<>();
+    files.optimizers().forEach(holder -> findings.addAll(holder.inner().damage()));
+    if (findings.isEmpty()) {
+      flats.forEach(flat -> examine(flat, findings::add, unused -> {}, false));
+    }
+    ModelState lead = files.lead();
+    if (lead.header().file().partitioned() && files.models().size() < files.optimizers().size()) {
+      findings.add(
+          InnerState.absent(
+              Disk.parent(lead.path()),
+              "has only the first rank's model file, and each rank loads its own"));
+    }
+    return Findings.merged(findings);
+  }
+
+  @Override
+  public List<Moment> moments() {
+    List<Moment> moments = new ArrayList<>();
+    flats.forEach(flat -> examine(flat, unused -> {}, moments::add, true));
+    return moments;
+  }
+
+  @Override
+  public boolean hasScheduler() {
+    return files.lead().hasScheduler();
+  }
+
+  @Override
+  public OptionalInt ranks() {
+    return OptionalInt.of(files.lead().worldSize());
+  }
+
+  private void examine(
+      FlatState flat, Consumer<Finding> found, Consumer<Moment> moments, boolean wantsMoments) {
+    OptimizerState first = flat.holders().get(0);
+    Set<String> keys = flat.keys();
+    boolean stepped = !Objects.equals(files.lead().updates(), 0L);
+    if (keys.isEmpty()
+        && stepped
+        && (first.inner().usesAdam()
+            || (first.inner().groups().isEmpty() && !first.inner().elastic()))) {
+      found.accept(
+          InnerState.absent(
+              Disk.parent(first.path()),
+              "lacks the optimizer's state for some weights, on every rank"));
+    }
+    keys.addAll(first.inner().impliedBy(keys));
+    List<String> perWeight = flat.keysPerWeight();
+    for (int rank = 0; rank < flat.holders().size(); rank++) {
+      OptimizerState holder = flat.holders().get(rank);
+      List<String> absent =
+          keys.stream()
+              .filter(
+                  key ->
+                      perWeight.contains(key)
+                          ? flat.tensor(holder, key).isEmpty()
+                          : !holder.inner().entry(flat.index()).keys().contains(key))
+              .toList();
+      if (!absent.isEmpty()) {
+        found.accept(
+            InnerState.damaged(holder.path(), "lacks the optimizer's " + Words.examples(absent)));
+        continue;
+      }
+      int own = rank;
+      for (String key : perWeight) {
+        tensor(flat, rank, key, found)
+            .filter(unused -> wantsMoments)
+            .flatMap(
+                saved ->
+                    InnerState.moment(
+                        holder.path() + "#" + flat.index(),
+                        saved,
+                        values -> flat.cut().withoutPadding(own, values)))
+            .ifPresent(moments);
+      }
+    }
+  }
+
+  private Optional<Tensor> tensor(FlatState flat, int rank, String key, Consumer<Finding> found) {
+    OptimizerState holder = flat.holders().get(rank);
+    Tensor saved = flat.tensor(holder, key).orElseThrow();
+    long length = flat.cut().length();
+    if (flat.fits(rank, saved)) {
+      return Optional.of(saved);
+    }
+    if (swapFile == null || saved.elements() > 0) {
+      found.accept(
+          InnerState.damaged(
+                  holder.path(),
+                  "has "
+                      + Words.count(saved.elements(), "value")
+                      + " of the optimizer's "
+                      + key
+                      + ", where its partition has "
+                      + Words.number(length))
+              .because(Cause.Known.OTHER_SIZE));
+      return Optional.empty();
+    }
+    Path file = swapFile.of(holder, flat.index(), key);
+    long bytes = length * saved.dtype().bytes();
+    if (!Files.isRegularFile(file)) {
+      found.accept(
+          InnerState.absent(file, "is missing, and holds offloaded optimizer state")
+              .because(Cause.Known.ENTRY_ABSENT));
+      return Optional.empty();
+    }
+    if (InputFile.of(file).size() < bytes) {
+      found.accept(InnerState.damaged(file, "is cut short"));
+      return Optional.empty();
+    }
+    return Optional.of(
+        new Tensor(
+            key,
+            saved.dtype(),
+            Shape.of(length),
+            saved.role(),
+            Stored.contiguous(Storage.unchecked(file, key, 0, bytes), 0)));
+  }
+}

@@ -1,0 +1,143 @@
+package dev.zdoctor.reshard;
+
+import dev.zdoctor.deepspeed.ZeroState;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Limits;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.launch.DeepSpeedConfig;
+import dev.zdoctor.pickle.Value;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.OptionalLong;
+import java.util.stream.LongStream;
+
+/**
+ * How many rows a step draws on all ranks together. The Trainer skips data by counting steps, so
+ * with another number it would repeat or skip rows.
+ *
+ * @param micro the rows that one rank computes at a time, if the save shows that
+ */
+public record GlobalBatch(long rows, OptionalLong micro) {
+  private static final String ROWS = "train_batch_size";
+  private static final String MICRO = "train_micro_batch_size_per_gpu";
+  private static final String ACCUMULATION = "gradient_accumulation_steps";
+
+  /** A way to draw the same rows. */
+  public record Split(long micro, long accumulation) {}
+
+  /** {@code trainersMicro} counts where the save has no config. */
+  public static Optional<GlobalBatch> of(ZeroState state, OptionalLong trainersMicro) {
+    Value root = TorchFile.read(state.files().lead().path()).root();
+    Value config = root.get("ds_config");
+    long ranks = state.files().lead().worldSize();
+    long steps = root.get("global_steps").integer().orElse(0L);
+    Optional<Long> micro =
+        positive(config.get(MICRO))
+            .or(() -> trainersMicro.stream().boxed().filter(rows -> rows > 0).findFirst());
+    long accumulation = positive(config.get(ACCUMULATION)).orElse(1L);
+    return positive(config.get(ROWS))
+        .or(
+            () ->
+                positive(root.get("global_samples"))
+                    .filter(samples -> steps > 0 && samples % steps == 0)
+                    .map(samples -> samples / steps))
+        .or(() -> positive(config.get(MICRO)).map(rows -> rows * accumulation * ranks))
+        .map(
+            rows ->
+                new GlobalBatch(
+                    rows,
+                    micro
+                        .or(
+                            () ->
+                                positive(config.get(ROWS))
+                                    .map(all -> Math.max(1, all / accumulation / ranks)))
+                        .stream()
+                        .mapToLong(Long::longValue)
+                        .findFirst()));
+  }
+
+  /** With the largest micro-batch that is no larger than before, and so fits in memory. */
+  public Optional<Split> on(int ranks) {
+    long each = rows / ranks;
+    return rows % ranks != 0
+        ? Optional.empty()
+        : LongStream.iterate(
+                Math.min(Math.min(each, micro.orElse(1)), Limits.RANKS),
+                size -> size > 0,
+                size -> size - 1)
+            .filter(size -> each % size == 0)
+            .mapToObj(size -> new Split(size, each / size))
+            .findFirst();
+  }
+
+  public String advice(int ranks) {
+    String keep = "the global batch of " + Words.number(rows);
+    return on(ranks)
+        .map(
+            split ->
+                "To keep "
+                    + keep
+                    + " on "
+                    + Words.count(ranks, "rank")
+                    + ", set gradient_accumulation_steps to "
+                    + split.accumulation()
+                    + " and the batch on each device to "
+                    + split.micro()
+                    + ".")
+        .orElse(
+            "No setting keeps "
+                + keep
+                + " on "
+                + Words.count(ranks, "rank")
+                + ". With another, the Trainer repeats or skips rows.");
+  }
+
+  /**
+   * A finding if the config's sizes do not multiply on these ranks, or give another batch than the
+   * save's.
+   */
+  public static Optional<Finding> misfit(
+      DeepSpeedConfig launch, int ranks, Optional<GlobalBatch> saved) {
+    OptionalDouble rows = launch.number(ROWS);
+    OptionalDouble micro = launch.number(MICRO);
+    OptionalDouble accumulation = launch.number(ACCUMULATION);
+    OptionalDouble product =
+        micro.isPresent() && accumulation.isPresent()
+            ? OptionalDouble.of(micro.getAsDouble() * accumulation.getAsDouble() * ranks)
+            : OptionalDouble.empty();
+    String fix =
+        saved.map(batch -> batch.advice(ranks)).orElse("Correct the batch sizes in the config.");
+    if (rows.isPresent() && product.isPresent() && !rows.equals(product)) {
+      return Optional.of(
+          Finding.error(
+                  Code.NOT_RESUMABLE,
+                  "The config's "
+                      + ROWS
+                      + " is not its micro-batch times its accumulation times "
+                      + Words.count(ranks, "rank")
+                      + ", so DeepSpeed would not start.",
+                  fix)
+              .inFiles(launch.files()));
+    }
+    OptionalDouble wanted = rows.isPresent() ? rows : product;
+    return saved
+        .filter(batch -> wanted.isPresent() && wanted.getAsDouble() != (double) batch.rows())
+        .map(
+            batch ->
+                Finding.warning(
+                        Code.BAD_CONFIG,
+                        "The job's global batch is "
+                            + (long) wanted.orElseThrow()
+                            + ", and the save's was "
+                            + batch.rows()
+                            + ", so the Trainer would repeat or skip rows.",
+                        fix)
+                    .inFiles(launch.files()));
+  }
+
+  private static Optional<Long> positive(Value value) {
+    return value.integer().filter(number -> number > 0);
+  }
+}

@@ -1,0 +1,38 @@
+package dev.zdoctor.tensor;
+
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.io.Storage;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.OptionalInt;
+
+/**
+ * What DeepSpeed saved besides the weights, so that training can go on. It is examined on demand.
+ */
+public interface SavedState {
+  /**
+   * One of the optimizer's values for some weights.
+   *
+   * @param part tells the weights apart; the moments of one part belong together
+   * @param values with zeros in place of padding
+   */
+  record Moment(String part, String key, Storage storage, Tensor values) {}
+
+  /** Damage as errors, and whatever else a resume would lack as {@code not-resumable}. */
+  List<Finding> findings();
+
+  /** Those that are in their place, and have their length. */
+  List<Moment> moments();
+
+  /** Whether the model file has the scheduler's state. */
+  boolean hasScheduler();
+
+  /** The number of ranks that can load it, unless any can. */
+  OptionalInt ranks();
+
+  static Finding lack(Path place, String problem, String fix) {
+    return Fault.about(Code.NOT_RESUMABLE, place, problem, fix).finding().as(Finding.Severity.INFO);
+  }
+}

@@ -1,0 +1,157 @@
+package dev.zdoctor.write;
+
+import dev.zdoctor.check.data.Integrity;
+import dev.zdoctor.engine.Scan;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.PendingFile;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.Storage;
+import dev.zdoctor.io.staging.Privacy;
+import dev.zdoctor.io.staging.Staging;
+import dev.zdoctor.stream.Destination;
+import dev.zdoctor.stream.Receipt;
+import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.Source;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/**
+ * One process's share in writing some files, and what the one that finishes last learns of the
+ * others'.
+ */
+public final class SharedWork implements AutoCloseable {
+  private final Path folder;
+  private final List<Source> inputs;
+  private final List<Storage> storages;
+  private final Part part;
+  private final Report.Builder report;
+  private final Privacy privacy;
+  private final Staging staging;
+
+  /** {@code place} is what jobs compete for in the folder. */
+  public SharedWork(
+      Path folder,
+      String place,
+      Fingerprint fingerprint,
+      List<Source> inputs,
+      Part part,
+      Report.Builder report) {
+    this.folder = folder;
+    this.inputs = inputs;
+    this.storages = inputs.stream().flatMap(input -> input.storages().stream()).toList();
+    this.part = part;
+    this.report = report;
+    this.privacy = Privacy.of(inputs.stream().flatMap(input -> input.paths().stream()).toList());
+    this.staging = Staging.in(folder, place, fingerprint.job(), part.count() > 1);
+    staging.restrict(privacy);
+    if (staging.discardedShards() > 0) {
+      report.add(
+          Finding.warning(
+              Code.STALE_FILE,
+              "Removed "
+                  + Words.count(staging.discardedShards(), "unpublished shard")
+                  + " of a run with another source or other options.",
+              "The parts of one job need the same options."));
+    }
+  }
+
+  public Staging staging() {
+    return staging;
+  }
+
+  /** Empty if this process is to publish. Otherwise, how many files are still to come. */
+  public OptionalInt write(List<? extends PendingFile> files, Streamer streamer) {
+    List<String> names = files.stream().map(PendingFile::name).toList();
+    Set<String> unfinished = new HashSet<>(staging.unfinished(names));
+    List<? extends PendingFile> share = part.share(files);
+    List<? extends PendingFile> due =
+        share.stream().filter(file -> unfinished.contains(file.name())).toList();
+    report.fact("shards_written", due.size()).fact("shards_kept", share.size() - due.size());
+    if (due.size() < share.size()) {
+      report.conclude(
+          "Kept "
+              + Words.count(share.size() - due.size(), "shard")
+              + " that an earlier run had finished.");
+    }
+    stream(due, streamer);
+    List<String> open = staging.wasClaimed() ? List.of() : staging.unfinished(names);
+    return open.isEmpty() && staging.claimForPublishing()
+        ? OptionalInt.empty()
+        : OptionalInt.of(open.size());
+  }
+
+  private void stream(List<? extends PendingFile> due, Streamer streamer) {
+    List<Path> growing = staging.growing(due.stream().map(PendingFile::name).toList());
+    Disk.requireSpace(folder, due.stream().mapToLong(PendingFile::bytes).sum());
+    Map<Storage, Integer> numbers = new HashMap<>();
+    IntStream.range(0, storages.size())
+        .forEach(number -> numbers.put(storages.get(number), number));
+    streamer.write(
+        IntStream.range(0, due.size())
+            .mapToObj(
+                index -> {
+                  PendingFile file = due.get(index);
+                  return new Destination(
+                      growing.get(index),
+                      file.bytes(),
+                      file::image,
+                      receipt -> staging.finish(file.name(), receipt.encode(numbers)));
+                })
+            .toList());
+    inputs.forEach(input -> input.files().forEach(InputFile::requireUnchanged));
+  }
+
+  /** Tells the streamer what all parts have read, and returns their scans. */
+  public Map<String, Scan> credit(List<? extends PendingFile> files, Streamer streamer) {
+    Map<String, Scan> scans = new HashMap<>();
+    for (PendingFile file : files) {
+      Receipt receipt;
+      try {
+        receipt = Receipt.read(staging.receipt(file.name()), storages);
+      } catch (Fault unreadable) {
+        staging.keepFinished(false);
+        throw unreadable;
+      }
+      streamer.credit(receipt);
+      receipt.scans().forEach((name, scan) -> scans.merge(name, scan, Scan::plus));
+    }
+    inputs.forEach(input -> report.unchecked(Integrity.unchecked(input)));
+    return scans;
+  }
+
+  /** Writes the small files, and makes all no more readable than what they were made from. */
+  public void complete(List<? extends PendingFile> files, Map<String, Companion> companions) {
+    staging.restrict(
+        Privacy.of(
+            companions.values().stream()
+                .flatMap(companion -> companion.origin().stream())
+                .toList()));
+    companions.forEach((name, companion) -> companion.writeTo(staging.path(name)));
+    files.forEach(file -> privacy.applyTo(staging.path(file.name())));
+  }
+
+  /** Gives up the staged files, and returns the fault to throw. */
+  public Fault unreadable() {
+    staging.keepFinished(false);
+    return new Fault(
+        Code.IO_ERROR,
+        "The output in " + folder + " did not read back as it was written.",
+        "Keep the shards, and try an output folder on another disk.");
+  }
+
+  @Override
+  public void close() {
+    staging.close();
+  }
+}

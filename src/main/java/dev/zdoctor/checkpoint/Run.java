@@ -124,16 +124,10 @@ public record Run(Path folder, List<Path> checkpoints) {
    */
   public Optional<Path> best() {
     return newestFirst().stream()
-        .flatMap(checkpoint -> new TrainerFiles(checkpoint).state().stream())
+        .map(TrainerFiles::new)
+        .filter(files -> files.state().isPresent())
         .findFirst()
-        .flatMap(state -> state.get("best_model_checkpoint").text())
-        .flatMap(
-            path ->
-                CHECKPOINT
-                    .matcher(path)
-                    .results()
-                    .map(match -> match.group())
-                    .reduce((outer, inner) -> inner))
+        .flatMap(TrainerFiles::best)
         .map(folder::resolve);
   }
 

@@ -7,9 +7,11 @@ import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.Json;
 import dev.zdoctor.io.JsonValue;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -17,6 +19,7 @@ import java.util.stream.Stream;
 public record TrainerFiles(Path folder) {
   public static final String STATE = "trainer_state.json";
   public static final String SCHEDULER = "scheduler.pt";
+  private static final Pattern CHECKPOINT = Pattern.compile("checkpoint-\\d{1,18}");
   private static final String ARGUMENTS = "training_args.bin";
   private static final Pattern RANDOM_STATE =
       Pattern.compile("rng_state(_\\d{1,9})?\\.pth|random_states_\\d{1,9}\\.pkl");
@@ -68,8 +71,40 @@ public record TrainerFiles(Path folder) {
     }
   }
 
+  /** The name of {@code best_model_checkpoint}. */
+  public Optional<String> best() {
+    return recordedBest()
+        .flatMap(
+            path ->
+                CHECKPOINT
+                    .matcher(path)
+                    .results()
+                    .map(MatchResult::group)
+                    .reduce((outer, inner) -> inner));
+  }
+
+  /**
+   * The checkpoint whose shards a run that resumes here will load at its end, if that is on this
+   * machine.
+   */
+  public Optional<Path> bestToLoad() {
+    return best()
+        .filter(unused -> willLoadBest())
+        .flatMap(
+            name ->
+                Stream.concat(
+                        Stream.of(Disk.parent(folder).resolve(name)),
+                        recordedBest().filter(path -> path.indexOf(0) < 0).map(Path::of).stream())
+                    .filter(Files::isDirectory)
+                    .findFirst());
+  }
+
+  private Optional<String> recordedBest() {
+    return state().flatMap(state -> state.get("best_model_checkpoint").text());
+  }
+
   /** Whether the run has yet to end, and will then load its best checkpoint's shards. */
-  public boolean willLoadBest() {
+  private boolean willLoadBest() {
     boolean hasEnded =
         state()
             .filter(

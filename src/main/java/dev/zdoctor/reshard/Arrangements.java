@@ -7,8 +7,8 @@ import dev.zdoctor.deepspeed.ZeroState;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Facts;
 import dev.zdoctor.finding.Fault;
-import dev.zdoctor.finding.Finding;
 import dev.zdoctor.launch.DeepSpeedConfig;
+import dev.zdoctor.launch.Option;
 import dev.zdoctor.pickle.Value;
 import dev.zdoctor.tensor.Training;
 import java.util.List;
@@ -41,27 +41,6 @@ public final class Arrangements {
   public static boolean isAsLaunched(ZeroState state, Training training, DeepSpeedConfig launch) {
     Saved saved = new Saved(state, training);
     return new Arrangements(saved, launch).on(saved.ranks()).names().equals(saved.names());
-  }
-
-  /** DeepSpeed looks for the optimizer's files under the name that its own precision gives. */
-  public static Optional<Finding> otherPrecision(Training training, DeepSpeedConfig launch) {
-    Optional<Boolean> bf16 =
-        launch
-            .flag("bf16.enabled")
-            .or(() -> launch.flag("bfloat16.enabled"))
-            .or(() -> launch.flag("fp16.enabled").filter(on -> on).map(on -> false));
-    return training.state() instanceof ZeroState state
-            && bf16.filter(on -> on != Saved.hasBf16Names(state)).isPresent()
-        ? Optional.of(
-            Finding.error(
-                    Code.NOT_RESUMABLE,
-                    "The run was saved "
-                        + (Saved.hasBf16Names(state) ? "with" : "without")
-                        + " bf16, and the job is configured otherwise, so DeepSpeed would not find"
-                        + " the optimizer's files.",
-                    "Resume in the precision that the run was saved in.")
-                .inFiles(launch.files()))
-        : Optional.empty();
   }
 
   Arrangement on(int ranks) {
@@ -124,10 +103,7 @@ public final class Arrangements {
     if (shuffled.names().equals(unshuffled.names())) {
       return unshuffled;
     }
-    boolean shuffles =
-        (launch != null && !(saved.isBf16Optimizer() && stage < 2))
-            ? isRoundRobin(launch)
-            : wasRoundRobin();
+    boolean shuffles = launch != null ? isRoundRobin(launch) : wasRoundRobin();
     return shuffles ? shuffled : unshuffled;
   }
 
@@ -158,7 +134,7 @@ public final class Arrangements {
             () ->
                 Optional.of(saved.config().get(SECTION).get(ROUND_ROBIN).isTrue())
                     .filter(unused -> saved.hasConfig()))
-        .or(() -> Optional.ofNullable(launch).map(Arrangements::isRoundRobin))
+        .or(() -> Optional.ofNullable(launch).map(this::isRoundRobin))
         .orElseThrow(() -> unrecorded(ROUND_ROBIN));
   }
 
@@ -166,8 +142,20 @@ public final class Arrangements {
     return config.number(SECTION + "." + SIZE).orElse(SubGroups.DEFAULT_SIZE);
   }
 
-  private static boolean isRoundRobin(DeepSpeedConfig config) {
-    return config.flag(SECTION + "." + ROUND_ROBIN).orElse(false);
+  private boolean isRoundRobin(DeepSpeedConfig config) {
+    boolean usesBf16Optimizer =
+        stage == 0
+            || (stage == 1
+                && Saved.hasBf16Names(saved.state())
+                && config
+                    .inJson("data_types.grad_accum_dtype")
+                    .filter(dtype -> dtype.value().equals("fp32"))
+                    .isPresent()
+                && config
+                    .get(Option.OFFLOAD_OPTIMIZER)
+                    .filter(device -> !device.value().equals("none"))
+                    .isEmpty());
+    return !usesBf16Optimizer && config.flag(SECTION + "." + ROUND_ROBIN).orElse(false);
   }
 
   private Fault unrecorded(String setting) {

@@ -109,13 +109,15 @@ public record GlobalBatch(long rows, OptionalLong micro) {
             : OptionalDouble.empty();
     String fix =
         saved.map(batch -> batch.advice(ranks)).orElse("Correct the batch sizes in the config.");
-    if (rows.isPresent() && product.isPresent() && !rows.equals(product)) {
+    double least = micro.orElse(1) * accumulation.orElse(1) * ranks;
+    if (rows.isPresent()
+        && (product.isPresent() ? !rows.equals(product) : rows.getAsDouble() % least != 0)) {
       return Optional.of(
           Finding.error(
                   Code.NOT_RESUMABLE,
                   "The config's "
                       + ROWS
-                      + " is not its micro-batch times its accumulation times "
+                      + " cannot be its micro-batch times its accumulation times "
                       + Words.count(ranks, "rank")
                       + ", so DeepSpeed would not start.",
                   fix)

@@ -19,11 +19,23 @@ import java.util.Map;
  *     before the name
  */
 public record Stage3Save(
-    List<Map<String, Shape>> groups, int ranks, Elements elements, boolean withMoments) {
+    List<Map<String, Shape>> groups,
+    int ranks,
+    Elements elements,
+    boolean withMoments,
+    Map<String, Shape> frozen) {
   private static final long SUB_GROUP_SIZE = 1_000_000_000;
 
   public Stage3Save(List<Map<String, Shape>> groups, int ranks, Elements elements) {
-    this(groups, ranks, elements, false);
+    this(groups, ranks, elements, false, Map.of());
+  }
+
+  public Stage3Save andMoments() {
+    return new Stage3Save(groups, ranks, elements, true, frozen);
+  }
+
+  public Stage3Save andFrozen(Map<String, Shape> shapes) {
+    return new Stage3Save(groups, ranks, elements, withMoments, shapes);
   }
 
   /** Writes a parameter's elements from {@code start} up to {@code end}. */
@@ -36,7 +48,12 @@ public record Stage3Save(
     Map<String, Object> module = new LinkedHashMap<>();
     groups.forEach(
         group -> group.keySet().forEach(name -> module.put(name, TorchSave.Vector.empty())));
+    frozen.keySet().forEach(name -> module.put(name, TorchSave.Vector.empty()));
     for (int rank = 0; rank < ranks; rank++) {
+      Map<String, Object> fragments = new LinkedHashMap<>();
+      for (Map.Entry<String, Shape> entry : frozen.entrySet()) {
+        fragments.put(entry.getKey(), partition("", Map.ofEntries(entry), rank));
+      }
       String stem = "zero_pp_rank_" + rank + "_mp_rank_00_";
       TorchSave.write(
           tag.resolve(stem + "model_states.pt"),
@@ -50,9 +67,9 @@ public record Stage3Save(
               "shared_params",
               Map.of(),
               "frozen_param_shapes",
-              Map.of(),
+              frozen,
               "frozen_param_fragments",
-              Map.of(),
+              fragments,
               "global_steps",
               1,
               "dp_world_size",

@@ -29,6 +29,9 @@ public final class TorchSave {
     void writeTo(OutputStream out) throws IOException;
   }
 
+  /** A vector's elements in two dimensions. */
+  public record Matrix(Vector elements, long columns) {}
+
   /** A one-dimensional tensor with a storage of its own. */
   public record Vector(String storageClass, long length, Content content) {
     public static Vector empty() {
@@ -92,20 +95,27 @@ public final class TorchSave {
       ascii("(");
       shape.dimensions().forEach(this::value);
       ascii("t\u0085R");
+    } else if (value instanceof Matrix matrix) {
+      tensor(
+          matrix.elements(),
+          List.of(matrix.elements().length() / matrix.columns(), matrix.columns()),
+          List.of(matrix.columns(), 1L));
     } else {
-      tensor((Vector) value);
+      tensor((Vector) value, List.of(((Vector) value).length()), List.of(1L));
     }
   }
 
-  private void tensor(Vector vector) {
+  private void tensor(Vector vector, List<Long> shape, List<Long> strides) {
     once("ctorch._utils\n_rebuild_tensor_v2\n");
     ascii("((");
     value("storage");
     once("ctorch\n" + vector.storageClass() + "\n");
     List.of(String.valueOf(storages.size()), "cpu", vector.length()).forEach(this::value);
-    ascii("tQK\0");
-    value(vector.length());
-    ascii("\u0085K\1\u0085\u0089");
+    ascii("tQK\0(");
+    shape.forEach(this::value);
+    ascii("t(");
+    strides.forEach(this::value);
+    ascii("t\u0089");
     once("ccollections\nOrderedDict\n");
     ascii(")RtR");
     storages.add(vector);

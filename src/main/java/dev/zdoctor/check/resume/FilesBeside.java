@@ -1,6 +1,7 @@
 package dev.zdoctor.check.resume;
 
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.checkpoint.TrainerFiles;
 import dev.zdoctor.finding.Cause;
 import dev.zdoctor.finding.Code;
@@ -23,6 +24,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -102,11 +104,19 @@ record FilesBeside(Checkpoint checkpoint, Source shards, Training training) {
       unreadable(
               state,
               () -> {
-                if (Json.readObject(state, Code.CORRUPT_FILE)
-                    .get("global_step")
-                    .whole()
-                    .isEmpty()) {
-                  throw Fault.corrupt(state, "has no global_step");
+                long step =
+                    Json.readObject(state, Code.CORRUPT_FILE)
+                        .get("global_step")
+                        .whole()
+                        .orElseThrow(() -> Fault.corrupt(state, "has no global_step"));
+                // Some releases of the Trainer count steps otherwise than DeepSpeed, so the name
+                // must differ too.
+                if (!Objects.equals(training.step(), step)
+                    && Run.number(checkpoint.folder())
+                        .filter(number -> number != step)
+                        .isPresent()) {
+                  throw Fault.corrupt(
+                      state, "is from step " + step + ", unlike the shards beside it");
                 }
               })
           .ifPresent(findings::add);

@@ -33,9 +33,17 @@ public record JobFit(
     @Nullable DeepSpeedConfig launch) {
   public List<Finding> findings() {
     List<Finding> findings = new ArrayList<>();
-    cutOtherwise().map(this::needsResharding).ifPresent(findings::add);
+    cutOtherwise()
+        .map(this::needsResharding)
+        .or(
+            () ->
+                BestCheckpoint.misfit(
+                    checkpoint.folder(),
+                    ranks == null ? training.worldSize() : ranks,
+                    training.stage()))
+        .ifPresent(findings::add);
     if (launch != null) {
-      Arrangements.otherPrecision(training, launch).ifPresent(findings::add);
+      JobPrecision.misfit(training, launch).ifPresent(findings::add);
       universal(launch).ifPresent(findings::add);
       if (ranks != null && training.isOnlyDataParallel()) {
         GlobalBatch.misfit(launch, ranks, batch()).ifPresent(findings::add);

@@ -75,7 +75,7 @@ public record CheckResume(
         List<Finding> misfits = fit(checkpoint, launch, report);
         report.addAll(misfits);
         if (misfits.stream().noneMatch(Finding::isError)) {
-          report.fact("resume_from", candidate.path().toString());
+          name(checkpoint, report);
         }
         if (!isNewest) {
           report.conclude(
@@ -90,6 +90,22 @@ public record CheckResume(
     if (candidates.size() > 1) {
       report.conclude(
           "None of the " + Words.count(candidates.size(), "checkpoint") + " can be resumed.");
+    }
+  }
+
+  /** Loaders take the folder above a tag, and without a tag go by {@code latest}. */
+  private void name(Checkpoint checkpoint, Report.Builder report) {
+    Path tag = checkpoint.main().location();
+    report.fact("resume_tag", Disk.trueName(tag));
+    if (!checkpoint.pointers().isEmpty()
+        || TrainerFiles.isOfAccelerate(tag)
+        || selection.tag() != null) {
+      report.fact("resume_from", checkpoint.folder().toString());
+    } else {
+      report.conclude(
+          "latest does not name "
+              + Disk.trueName(tag)
+              + ", so pass that to load_checkpoint as its tag.");
     }
   }
 

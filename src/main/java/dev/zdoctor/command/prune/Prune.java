@@ -66,8 +66,7 @@ public record Prune(
     Run run = Run.in(path);
     List<Path> members = newestFirst(run);
     SharedFiles shared = SharedFiles.of(members);
-    Optional<Path> best =
-        run.best().filter(unused -> keep > 0 && new TrainerFiles(run.newest()).willLoadBest());
+    List<Path> toLoad = new ArrayList<>();
     List<Outcome> outcomes = new ArrayList<>();
     int toKeep = keep;
     for (Path member : members) {
@@ -81,11 +80,13 @@ public record Prune(
           outcome = Outcome.unchanged(member, Outcome.Action.NONE, "");
         } else if (toKeep > 0) {
           boolean resumable = isResumable(member, session, report);
-          toKeep -= resumable ? 1 : 0;
+          // The Trainer resumes from a checkpoint-N, and not from the run folder's own save.
+          toKeep -= (resumable && (run.checkpoints().isEmpty() || !member.equals(path))) ? 1 : 0;
+          new TrainerFiles(member).bestToLoad().ifPresent(toLoad::add);
           outcome =
               Outcome.unchanged(
                   member, Outcome.Action.KEEP, resumable ? "resumable" : "not resumable");
-        } else if (best.equals(Optional.of(member))) {
+        } else if (toLoad.stream().anyMatch(best -> Disk.same(best, member))) {
           outcome =
               Outcome.unchanged(member, Outcome.Action.KEEP, "load_best_model_at_end needs them");
         } else {

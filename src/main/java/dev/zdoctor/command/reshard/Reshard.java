@@ -1,6 +1,8 @@
 package dev.zdoctor.command.reshard;
 
 import dev.zdoctor.check.Locate;
+import dev.zdoctor.check.resume.BestCheckpoint;
+import dev.zdoctor.check.resume.JobPrecision;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.checkpoint.TrainerFiles;
@@ -15,7 +17,6 @@ import dev.zdoctor.finding.StepFindings;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.launch.DeepSpeedConfig;
 import dev.zdoctor.launch.Launches;
-import dev.zdoctor.reshard.Arrangements;
 import dev.zdoctor.reshard.GlobalBatch;
 import dev.zdoctor.reshard.Resharding;
 import dev.zdoctor.stream.Host;
@@ -98,7 +99,7 @@ public record Reshard(
       training.state().findings().stream().filter(Finding::isError).forEach(found::add);
     }
     if (launch != null) {
-      Arrangements.otherPrecision(training, launch).ifPresent(found::add);
+      JobPrecision.misfit(training, launch).ifPresent(found::add);
     }
     return !found.hasError();
   }
@@ -115,6 +116,7 @@ public record Reshard(
                 + " at ZeRO stage "
                 + plan.target().stage()
                 + ".");
+    BestCheckpoint.misfit(checkpoint.folder(), ranks, plan.target().stage()).ifPresent(report::add);
     OptionalLong micro =
         new TrainerFiles(checkpoint.folder())
             .state()

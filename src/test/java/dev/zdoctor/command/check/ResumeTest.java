@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.zdoctor.support.Samples;
+import dev.zdoctor.support.Shards;
 import dev.zdoctor.support.Stage3Save;
 import dev.zdoctor.support.Zdoctor;
 import dev.zdoctor.tensor.Shape;
@@ -143,8 +144,8 @@ class ResumeTest {
                     (name.startsWith("exp_avg_sq") && start > 0) ? 0 : random.nextFloat());
               }
               out.write(floats.array());
-            },
-            true)
+            })
+        .andMoments()
         .writeTo(checkpoint);
     assertThat(
             resume(checkpoint, "--deep")
@@ -205,6 +206,7 @@ class ResumeTest {
         List.of(
             "\"fp16\": {\"enabled\": true}",
             "\"checkpoint\": {\"load_universal\": true}",
+            "\"train_batch_size\": 7",
             "\"train_batch_size\": 8, \"train_micro_batch_size_per_gpu\": 1,"
                 + " \"gradient_accumulation_steps\": 1")) {
       resume(
@@ -235,5 +237,57 @@ class ResumeTest {
         .containsExactly("true false", "false true");
     Zdoctor.json("consolidate", run, "--best").succeeds();
     Zdoctor.json("diff", run.resolve("consolidated-2"), run.resolve("checkpoint-2")).succeeds();
+  }
+
+  @Test
+  void bf16OptimizerIgnoresRoundRobin() throws IOException {
+    Path shuffled = saves.resolve("layouts/z2-round-robin/ckpt");
+    Path job =
+        config(
+            "ds.json",
+            "{\"zero_optimization\": {\"stage\": 1, \"round_robin_gradients\": true},"
+                + " \"data_types\": {\"grad_accum_dtype\": \"fp32\"}}");
+    resume(shuffled, "--launch-config", job).ends(1, "not-resumable");
+    Zdoctor.json("reshard", shuffled, folder.resolve("out"), "--ranks", 2, "--launch-config", job)
+        .succeeds();
+    assertThat(Shards.state(folder.resolve("out")).flats())
+        .noneMatch(flat -> flat.showsRoundRobin().orElse(false));
+    resume(folder.resolve("out"), "--launch-config", job).succeeds();
+  }
+
+  @Test
+  void anOlderTagIsNamedAsATag() throws IOException {
+    Path own = Samples.copy("z3-llama", folder.resolve("own"));
+    Files.delete(
+        Samples.copy(own.resolve("global_step2"), own.resolve("global_step3"))
+            .resolve("bf16_zero_pp_rank_1_mp_rank_00_optim_states.pt"));
+    Files.writeString(own.resolve("latest"), "global_step3");
+    JsonNode report = resume(own).ends(1, "missing-rank").report();
+    assertThat(report.has("resume_from")).isFalse();
+    assertThat(report.path("resume_tag").asText()).isEqualTo("global_step2");
+    assertThat(
+            resume(newest.resolve("global_step4")).succeeds().report().path("resume_from").asText())
+        .isEqualTo(newest.toString());
+  }
+
+  @Test
+  void aStateFromAnotherStepDoesNotCount() throws IOException {
+    Files.write(
+        newest.resolve("trainer_state.json"),
+        Files.readAllBytes(run.resolve("checkpoint-2/trainer_state.json")));
+    assertThat(resume(newest).ends(1, "not-resumable").out()).contains("from step 2");
+  }
+
+  @Test
+  void theBestCheckpointMustFitTheJobToo() {
+    Path last = saves.resolve("verdicts/run-that-loads-its-best/ckpt/checkpoint-2");
+    assertThat(resume(last, "--ranks", 2).succeeds().warnings()).isEmpty();
+    assertThat(
+            Zdoctor.json("reshard", last, folder.resolve("out"), "--ranks", 1)
+                .succeeds()
+                .finding("not-resumable")
+                .path("message")
+                .asText())
+        .contains("checkpoint-1");
   }
 }

@@ -152,4 +152,19 @@ class PruneTest {
     assertThat(actions(prune("--yes", "--keep", 0).succeeds())).containsExactly("delete");
     Zdoctor.json("check", run).succeeds();
   }
+
+  @Test
+  void theBestStaysWhileTheRunWillLoadIt() {
+    run = Samples.copy(saves.resolve("run-that-loads-its-best/ckpt"), folder.resolve("best"));
+    assertChangesNothing(0, List.of("keep", "keep", "none"), "--yes");
+    assertThat(actions(prune("--keep", 0))).containsExactly("delete", "delete", "none");
+  }
+
+  @Test
+  void aSaveInTheRunFolderDoesNotStandForTheTrainers() {
+    Stream.of("global_step4", "latest", "config.json")
+        .forEach(name -> Samples.copy(newest.resolve(name), run.resolve(name)));
+    assertThat(actions(prune("--yes").succeeds())).containsExactly("delete", "keep", "keep");
+    Zdoctor.json("check", run, "--for", "resume").succeeds();
+  }
 }

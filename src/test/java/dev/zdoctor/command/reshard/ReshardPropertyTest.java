@@ -66,8 +66,8 @@ class ReshardPropertyTest {
               ranks,
               (name, start, end, out) ->
                   out.write(
-                      HexFormat.of().parseHex(expected.get(name), (int) start * 8, (int) end * 8)),
-              true)
+                      HexFormat.of().parseHex(expected.get(name), (int) start * 8, (int) end * 8)))
+          .andMoments()
           .writeTo(saved);
       Host host =
           new Host(

@@ -1,0 +1,53 @@
+package dev.zdoctor.check.resume;
+
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.checkpoint.TrainerFiles;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Training;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/**
+ * Under {@code load_best_model_at_end}, the Trainer loads another checkpoint's shards after its
+ * last step.
+ */
+public final class BestCheckpoint {
+  private BestCheckpoint() {}
+
+  /** A warning if a job that resumes from the folder, on these ranks, could not. */
+  public static Optional<Finding> misfit(Path folder, int ranks, int stage) {
+    return new TrainerFiles(folder)
+        .bestToLoad()
+        .flatMap(
+            best -> {
+              Source shards = Checkpoint.at(best, Selection.DEFAULT).shards();
+              Training training = shards == null || !shards.readable() ? null : shards.training();
+              if (training != null
+                  && training.state().ranks().orElse(ranks) == ranks
+                  && (training.stage() == 3) == (stage == 3)) {
+                return Optional.empty();
+              }
+
+              return Optional.of(
+                  Finding.warning(
+                          Code.NOT_RESUMABLE,
+                          "load_best_model_at_end will load "
+                              + best
+                              + " after the last step, unless a better one is saved, and its shards"
+                              + " are "
+                              + (training == null
+                                  ? "missing or damaged."
+                                  : "not cut for this job."),
+                          training == null
+                              ? "Turn that setting off, or set best_model_checkpoint to null in the"
+                                  + " trainer_state.json that you resume from."
+                              : "Turn that setting off. Or reshard that checkpoint as well, and"
+                                  + " name the result as best_model_checkpoint in the"
+                                  + " trainer_state.json that you resume from.")
+                      .inFile(best));
+            });
+  }
+}

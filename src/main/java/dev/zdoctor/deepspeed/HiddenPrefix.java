@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * What DeepSpeed's lists have before some names and the state dict has not. TRL's value-head model,
@@ -17,7 +18,7 @@ record HiddenPrefix(String prefix) {
   /**
    * It counts only if it leads every listed name that has it to an entry which no listed name has.
    */
-  static HiddenPrefix of(Value root, Set<String> entries) {
+  static HiddenPrefix of(Value root, Predicate<String> entries) {
     Set<String> listed = new HashSet<>();
     List<String> lost = new ArrayList<>();
     for (Value group : root.get("param_shapes").items()) {
@@ -34,9 +35,7 @@ record HiddenPrefix(String prefix) {
           .map(name -> name.substring(prefix.length()))
           .allMatch(
               name ->
-                  entries.contains(name)
-                      && !entries.contains(prefix + name)
-                      && !listed.contains(name))) {
+                  entries.test(name) && !entries.test(prefix + name) && !listed.contains(name))) {
         return new HiddenPrefix(prefix);
       }
     }
@@ -50,11 +49,11 @@ record HiddenPrefix(String prefix) {
   }
 
   private static void note(
-      Value shapes, Set<String> entries, Set<String> listed, List<String> lost) {
+      Value shapes, Predicate<String> entries, Set<String> listed, List<String> lost) {
     for (String wrapped : shapes.entries().keySet()) {
       String name = Wrappers.stripInner(wrapped);
       listed.add(name);
-      if (!entries.contains(name)) {
+      if (!entries.test(name)) {
         lost.add(name);
       }
     }

@@ -1,13 +1,17 @@
 package dev.zdoctor.deepspeed;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
 import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.io.InputFile;
+import dev.zdoctor.io.StorageTable;
 import dev.zdoctor.pickle.Value;
 import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Stored;
 import dev.zdoctor.tensor.Tensor;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -23,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * What is kept of a {@code model_states} file.
  *
  * @param updates how many times the optimizer has stepped
+ * @param fragmentsAsPickled shared by the files that have this pickle; see {@link #fragment}
  * @param listsTies only global rank 0 lists them
  */
 public record ModelState(
@@ -34,7 +39,7 @@ public record ModelState(
     @Nullable Long updates,
     boolean listsTies,
     boolean hasScheduler,
-    Map<String, Tensor> frozenFragments)
+    Map<String, Tensor> fragmentsAsPickled)
     implements RankState {
   static final String PARAMETER_LIST = "parameter list";
   static final String FROZEN_LIST = "frozen parameter list";
@@ -74,8 +79,49 @@ public record ModelState(
         fragments);
   }
 
+  /** That of another file with the same pickle. */
+  ModelState in(RankFile name, InputFile input, String savedAs, StorageTable storages) {
+    return new ModelState(
+        new Header(
+            name,
+            input,
+            savedAs,
+            header.version(),
+            header.config(),
+            storages,
+            header.unsafeGlobals()),
+        marks,
+        worldSize,
+        modelParallelSize,
+        step,
+        updates,
+        listsTies,
+        hasScheduler,
+        fragmentsAsPickled);
+  }
+
+  /** What this file has of a frozen parameter. */
+  Tensor fragment(String name) {
+    Tensor tensor = requireNonNull(fragmentsAsPickled.get(name));
+    return tensor.recipe() instanceof Stored stored
+        ? new Tensor(
+            name,
+            tensor.dtype(),
+            tensor.shape(),
+            tensor.role(),
+            new Stored(
+                header.storages().counterpart(stored.storage()), stored.offset(), stored.strides()))
+        : tensor;
+  }
+
+  Map<String, Tensor> frozenFragments() {
+    Map<String, Tensor> fragments = new LinkedHashMap<>();
+    fragmentsAsPickled.keySet().forEach(name -> fragments.put(name, fragment(name)));
+    return fragments;
+  }
+
   boolean freezesNothing() {
-    return frozenFragments.isEmpty();
+    return fragmentsAsPickled.isEmpty();
   }
 
   /** The parameters of each flat group, in order. */

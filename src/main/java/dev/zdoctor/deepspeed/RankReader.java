@@ -4,11 +4,11 @@ import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Limits;
-import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.format.RepeatedPickles;
 import dev.zdoctor.io.Parallel;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,8 +25,7 @@ final class RankReader {
   record Attempt<S>(RankFile file, @Nullable S state, @Nullable Finding failure) {}
 
   /** A file past a limit ends the reading with its fault, since its peers would be as costly. */
-  static <S> List<Attempt<S>> read(
-      List<RankFile> files, BiFunction<RankFile, TorchFile, S> summary) {
+  static <S> List<Attempt<S>> read(List<RankFile> files, Function<RankFile, S> summary) {
     AtomicReference<Fault> pastLimit = new AtomicReference<>();
     return Parallel.map(
         files,
@@ -38,10 +37,7 @@ final class RankReader {
           }
           try {
             return new Attempt<S>(
-                file,
-                Limits.withinHeap(
-                    file.path(), () -> summary.apply(file, TorchFile.read(file.path()))),
-                null);
+                file, Limits.withinHeap(file.path(), () -> summary.apply(file)), null);
           } catch (Fault fault) {
             if (fault.finding().code() == Code.LIMIT_EXCEEDED) {
               pastLimit.set(fault);
@@ -50,6 +46,23 @@ final class RankReader {
             return new Attempt<S>(file, null, fault.finding());
           }
         });
+  }
+
+  static List<Attempt<ModelState>> models(TagReading save) {
+    List<RankFile> files = save.files(RankFile.Part.MODEL);
+    RepeatedPickles<ModelState> pickles = new RepeatedPickles<>();
+    if (files.size() > 1) {
+      pickles.remember(save.leadFile(), save.lead());
+    }
+    return read(
+        files,
+        name ->
+            name.equals(save.lead().header().file())
+                ? save.lead()
+                : pickles.read(
+                    name.path(),
+                    file -> ModelState.of(name, file),
+                    (known, input, savedAs, storages) -> known.in(name, input, savedAs, storages)));
   }
 
   static <S> List<S> states(List<Attempt<S>> attempts) {

@@ -2,7 +2,7 @@ package dev.zdoctor.deepspeed;
 
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.io.InputFile;
-import dev.zdoctor.io.Storage;
+import dev.zdoctor.io.StorageTable;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +22,7 @@ public sealed interface RankState permits ModelState, OptimizerState {
       String savedAs,
       Version version,
       RunConfig config,
-      List<Storage> storages,
+      StorageTable storages,
       List<String> unsafeGlobals) {
     static Header of(RankFile name, TorchFile file) {
       return new Header(
@@ -31,7 +31,7 @@ public sealed interface RankState permits ModelState, OptimizerState {
           file.savedAs(),
           Version.of(file),
           RunConfig.of(file),
-          file.storages().values().stream().filter(storage -> storage.length() > 0).toList(),
+          StorageTable.of(file.path(), file.storages().values()),
           file.unsafeGlobals());
     }
 

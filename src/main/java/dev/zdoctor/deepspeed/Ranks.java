@@ -2,6 +2,7 @@ package dev.zdoctor.deepspeed;
 
 import dev.zdoctor.finding.Limits;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.tensor.SourceBuilder;
 import java.util.List;
 import java.util.Optional;
@@ -16,11 +17,11 @@ public record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
   /** Empty if the save was given the reason. */
   static Optional<Ranks> read(TagReading save, boolean withOptimizers) {
     SourceBuilder source = save.source();
-    List<RankReader.Attempt<ModelState>> modelAttempts =
-        RankReader.read(save.files(RankFile.Part.MODEL), ModelState::of);
+    List<RankReader.Attempt<ModelState>> modelAttempts = RankReader.models(save);
     List<RankReader.Attempt<OptimizerState>> optimizerAttempts =
         RankReader.read(
-            withOptimizers ? save.files(RankFile.Part.OPTIMIZER) : List.of(), OptimizerState::of);
+            withOptimizers ? save.files(RankFile.Part.OPTIMIZER) : List.of(),
+            name -> OptimizerState.of(name, TorchFile.read(name.path())));
     List<ModelState> readable = RankReader.states(modelAttempts);
     ModelState firstModel = readable.isEmpty() ? save.lead() : readable.get(0);
     Optional<OptimizerState> firstOptimizer =

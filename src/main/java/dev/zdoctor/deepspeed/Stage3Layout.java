@@ -5,7 +5,6 @@ import dev.zdoctor.finding.Fault;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.pickle.Value;
 import dev.zdoctor.tensor.DType;
-import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Shape;
 import dev.zdoctor.tensor.Tensor;
 import dev.zdoctor.tensor.Training;
@@ -48,9 +47,10 @@ final class Stage3Layout implements Layout {
     int worldSize =
         ranks.optimizers().isEmpty() ? ranks.models().size() : ranks.optimizers().size();
     Map<String, Tensor> parameters = new LinkedHashMap<>();
+    FrozenFragments fragments = new FrozenFragments(ranks.models());
     root.get("frozen_param_shapes")
         .entries()
-        .forEach((name, shape) -> parameters.put(name, frozen(name, shape.asShape(), ranks)));
+        .forEach((name, shape) -> parameters.put(name, fragments.whole(name, shape.asShape())));
     Map<String, Tensor> frozen = new LinkedHashMap<>(parameters);
     List<Map<String, Shape>> groups = ModelState.groups(root);
     ranks.optimizers().forEach(optimizer -> optimizer.requireGroups(true, groups.size()));
@@ -158,36 +158,6 @@ final class Stage3Layout implements Layout {
         throw ranks.optimizers().get(rank).misfit(group, length);
       }
     }
-  }
-
-  /**
-   * A placeholder if the fragments are not the values, as when they were swapped out or quantized.
-   */
-  private static Tensor frozen(String name, Shape shape, Ranks ranks) {
-    long share = ShareCut.share(shape, ranks.models().size());
-    List<Tensor> fragments = new ArrayList<>();
-    for (ModelState model : ranks.models()) {
-      Tensor fragment = model.frozenFragments().get(name);
-      if (fragment == null) {
-        throw Agreement.misfit(model.path(), "it has no fragment of " + name);
-      }
-      fragments.add(fragment);
-      if (fragment.dtype() != fragments.get(0).dtype()) {
-        throw Agreement.misfit(
-            model.path(), "its fragment of " + name + " has another dtype than rank 0's");
-      }
-    }
-    DType dtype = fragments.get(0).dtype();
-    boolean whole =
-        dtype != DType.I8
-            && fragments.stream()
-                .allMatch(fragment -> fragment.elements() == share && !fragment.isPlaceholder());
-    return new Tensor(
-        name,
-        dtype,
-        shape,
-        Tensor.Role.FROZEN,
-        whole ? new Recipe.Partitioned(fragments, 0, share) : new Recipe.Placeholder());
   }
 
   private static List<Training.Share> shares(Collection<Tensor> parameters, int worldSize) {

@@ -42,7 +42,10 @@ final class StateDict {
   private final TorchFile file;
   private final boolean partitioned;
   private final Map<String, Tensor> entries = new LinkedHashMap<>();
+
+  /** Only the entries that have a wrapper in their name, under the name without it. */
   private final Map<String, Tensor> unwrapped = new HashMap<>();
+
   private final List<String> notTensors = new ArrayList<>();
   private final Set<String> quantized = new HashSet<>();
   private final HiddenPrefix hidden;
@@ -67,7 +70,9 @@ final class StateDict {
             notTensors.add(name);
           }
         });
-    hidden = HiddenPrefix.of(file.root(), unwrapped.keySet());
+    hidden =
+        HiddenPrefix.of(
+            file.root(), name -> entries.containsKey(name) || unwrapped.containsKey(name));
     buffers =
         file.root().get("buffer_names").items().stream()
             .map(name -> hidden.entryOf(name.asText()))
@@ -93,8 +98,12 @@ final class StateDict {
 
   /** Some wrappers hide their segment in the state dict, but not in DeepSpeed's parameter lists. */
   Optional<Tensor> find(String parameter) {
-    return Optional.ofNullable(
-        entries.getOrDefault(parameter, unwrapped.get(hidden.entryOf(parameter))));
+    return Optional.ofNullable(entries.get(parameter))
+        .or(
+            () -> {
+              String name = hidden.entryOf(parameter);
+              return Optional.ofNullable(entries.getOrDefault(name, unwrapped.get(name)));
+            });
   }
 
   /** The floating entries that are not buffers, tied ones under their first name only. */
@@ -184,13 +193,19 @@ final class StateDict {
    * view. Below stage 3 it compares addresses, which all empty tensors share.
    */
   private Map<String, Tensor> ties(Map<String, Tensor> owned, Map<String, Tensor> parameters) {
+    // Only a name that is no parameter's own can be an alias, and there are few of those.
+    List<Tensor> candidates =
+        entries.values().stream()
+            .filter(
+                entry -> !owned.containsKey(entry.name()) && (partitioned || entry.elements() > 0))
+            .toList();
     Map<View, List<Tensor>> byView = new HashMap<>();
+    candidates.forEach(entry -> byView.put(new View(entry), new ArrayList<>()));
     entries.forEach(
         (name, entry) -> {
-          if (owned.containsKey(name) && !entry.isPlaceholder()) {
-            byView
-                .computeIfAbsent(new View(entry), unused -> new ArrayList<>())
-                .add(owned.get(name));
+          List<Tensor> sharing = byView.isEmpty() ? null : byView.get(new View(entry));
+          if (sharing != null && owned.containsKey(name) && !entry.isPlaceholder()) {
+            sharing.add(owned.get(name));
           }
         });
     Map<String, String> declared = new HashMap<>();
@@ -199,17 +214,16 @@ final class StateDict {
         .entries()
         .forEach((alias, original) -> declared.put(hidden.entryOf(alias), original.asText()));
     Map<String, Tensor> originals = new HashMap<>();
-    entries.forEach(
-        (name, entry) -> {
+    candidates.forEach(
+        entry -> {
+          String name = entry.name();
           String listed = declared.get(Wrappers.stripInner(name));
           List<Tensor> sharing = byView.getOrDefault(new View(entry), List.of());
           Tensor original =
               listed == null
                   ? null
                   : find(listed).map(Tensor::name).map(owned::get).orElse(parameters.get(listed));
-          if (!partitioned && entry.elements() == 0) {
-            return;
-          }
+
           if (original != null && (partitioned || isPlainly(entry, original.shape()))) {
             originals.put(name, original);
           } else if (sharing.size() == 1 && (listed == null || !partitioned)) {
@@ -228,7 +242,9 @@ final class StateDict {
 
   private void add(String name, Tensor entry) {
     entries.put(name, entry);
-    unwrapped.putIfAbsent(Wrappers.stripInner(name), entry);
+    if (!Wrappers.stripInner(name).equals(name)) {
+      unwrapped.putIfAbsent(Wrappers.stripInner(name), entry);
+    }
   }
 
   private static Tensor unsaved(Tensor entry) {

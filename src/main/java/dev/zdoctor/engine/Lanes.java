@@ -60,7 +60,8 @@ final class Lanes {
   }
 
   private int largest(IntBuffer values, boolean paired) {
-    Arrays.fill(results, 0);
+    int used = Math.min(BATCH, values.remaining());
+    Arrays.fill(results, 0, used, 0);
     while (values.hasRemaining()) {
       int count = Math.min(BATCH, values.remaining());
       values.get(words, 0, count);
@@ -71,8 +72,8 @@ final class Lanes {
       }
     }
     int largest = 0;
-    for (int result : results) {
-      largest = Math.max(largest, result);
+    for (int index = 0; index < used; index++) {
+      largest = Math.max(largest, results[index]);
     }
     return largest;
   }

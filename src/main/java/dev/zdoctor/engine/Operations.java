@@ -14,7 +14,7 @@ public interface Operations {
 
   /** Values to be written in a dtype, from a byte of the output on. */
   record Conversion(Operand values, DType to, int start) {
-    int end() {
+    public int end() {
       return start + values.count() * to.bytes();
     }
   }
@@ -38,6 +38,11 @@ public interface Operations {
 
   /** Whether a batch is uploaded, as to a GPU, and not worked on where it lies. */
   boolean hasOwnMemory();
+
+  /** Whether a call would begin at once. */
+  default boolean isReady() {
+    return true;
+  }
 
   List<Scan> scan(Batch batch, List<Operand> operands);
 

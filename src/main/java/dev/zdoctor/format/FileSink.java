@@ -5,6 +5,7 @@ import dev.zdoctor.io.Disk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import org.jspecify.annotations.Nullable;
@@ -14,10 +15,14 @@ import org.jspecify.annotations.Nullable;
  * file.
  */
 final class FileSink implements Sink {
+  /** A smaller file is not worth asking what it lies on. */
+  private static final long SHARED_BYTES = 64 << 20;
+
   private final Path file;
   private final long length;
   private final FileChannel buffered;
   private final @Nullable FileChannel direct;
+
   private volatile boolean directRefused;
 
   FileSink(Path file, long length) {
@@ -28,7 +33,19 @@ final class FileSink implements Sink {
     } catch (IOException e) {
       throw Disk.writeFault(file, e);
     }
-    direct = length < ALIGNMENT ? null : openDirect(file);
+    direct =
+        (length < ALIGNMENT || (length > SHARED_BYTES && isInMemory(file)))
+            ? null
+            : openDirect(file);
+  }
+
+  /** tmpfs accepts direct writes, and treats them as buffered ones. */
+  private static boolean isInMemory(Path file) {
+    try {
+      return Files.getFileStore(file).type().equals("tmpfs");
+    } catch (IOException | UnsupportedOperationException unknown) {
+      return false;
+    }
   }
 
   private static @Nullable FileChannel openDirect(Path file) {
@@ -51,6 +68,14 @@ final class FileSink implements Sink {
         directRefused = true;
       }
     }
+    writeBuffered(position, bytes);
+  }
+
+  /**
+   * The kernel lets one thread at a time into a buffered file, and has the others spin. Here they
+   * sleep, and leave their cores to readers.
+   */
+  private synchronized void writeBuffered(long position, ByteBuffer bytes) {
     try {
       writeFully(buffered, position, bytes);
     } catch (IOException e) {

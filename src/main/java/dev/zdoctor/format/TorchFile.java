@@ -24,6 +24,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 
 /**
  * The metadata of a file that torch.save wrote. No file stays open.
@@ -39,15 +40,20 @@ public record TorchFile(
   private static final int BYTES_WORTH_AN_OPEN = 256;
 
   public static TorchFile read(Path file) {
-    return Limits.withinHeap(file, () -> parse(file));
+    return read(file, TorchZip::parse, legacy -> legacy);
   }
 
-  private static TorchFile parse(Path file) {
+  static <T> T read(Path file, Function<TorchZip, T> ofZip, Function<TorchFile, T> ofLegacy) {
+    return Limits.withinHeap(file, () -> open(file, ofZip, ofLegacy));
+  }
+
+  private static <T> T open(
+      Path file, Function<TorchZip, T> ofZip, Function<TorchFile, T> ofLegacy) {
     InputFile input = InputFile.of(file);
     try (FileChannel channel = FileChannel.open(file)) {
       return switch (Magic.of(channel, file)) {
-        case ZIP -> TorchZip.read(channel, input);
-        case LEGACY_TORCH -> TorchLegacy.read(channel, input);
+        case ZIP -> ofZip.apply(TorchZip.open(channel, input));
+        case LEGACY_TORCH -> ofLegacy.apply(TorchLegacy.read(channel, input));
         case SAFETENSORS ->
             throw Fault.about(
                 Code.CORRUPT_FILE,

@@ -55,7 +55,8 @@ final class TorchLegacy {
             pickles.get(3).root(),
             globals,
             pickles.get(3).persistentIds(),
-            pickles.get(3).opcodes());
+            pickles.get(3).opcodes(),
+            ByteBuffer.allocate(0));
     Map<String, StorageReference> references = StorageReference.allIn(content);
 
     Map<String, Storage> storages = new LinkedHashMap<>();

@@ -13,22 +13,31 @@ import dev.zdoctor.io.Storage;
 import dev.zdoctor.pickle.Pickle;
 import java.io.IOException;
 import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the zip form of torch.save. */
-final class TorchZip {
+/**
+ * The zip form of torch.save, opened as far as its pickle's bytes.
+ *
+ * @param root the folder that all its entries are in, with a trailing slash
+ */
+record TorchZip(
+    InputFile input,
+    String root,
+    Map<String, Storage> entries,
+    ByteBuffer pickle,
+    ByteOrder order) {
   private static final String PICKLE = "data.pkl";
   private static final int BYTE_ORDER_LENGTH = 16;
 
-  private TorchZip() {}
-
-  static TorchFile read(FileChannel channel, InputFile input) throws IOException {
+  static TorchZip open(FileChannel channel, InputFile input) throws IOException {
     Path file = input.path();
     Map<String, Storage> entries = ZipDirectory.read(channel, input);
     String root =
@@ -41,10 +50,36 @@ final class TorchZip {
                     Fault.corrupt(
                         file,
                         "is a zip archive without a data.pkl, so torch.save did not write it"));
-    Pickle pickle = unpickle(channel, requireNonNull(entries.get(root + PICKLE)));
-    ByteOrder order = byteOrder(channel, entries.get(root + "byteorder"));
+    Storage pickle = requireNonNull(entries.get(root + PICKLE));
+    Limits.require(file, pickle.length(), "bytes in a pickle", Limits.PICKLE_BYTES);
+    return new TorchZip(
+        input,
+        root,
+        entries,
+        Bytes.readVerified(channel, pickle),
+        byteOrder(channel, entries.get(root + "byteorder")));
+  }
+
+  TorchFile parse() {
+    Pickle parsed;
+    try {
+      parsed = Pickle.read(pickle.duplicate(), input.path());
+    } catch (BufferUnderflowException e) {
+      throw Fault.corrupt(input.path(), "has a pickle that ends too early");
+    }
+    return new TorchFile(
+        input, savedAs(), parsed, storages(StorageReference.allIn(parsed).values()));
+  }
+
+  String savedAs() {
+    return root.substring(0, root.length() - 1);
+  }
+
+  /** By key. Throws a fault unless each is there, in the size that its reference says. */
+  Map<String, Storage> storages(Collection<StorageReference> references) {
+    Path file = input.path();
     Map<String, Storage> storages = new LinkedHashMap<>();
-    for (StorageReference reference : StorageReference.allIn(pickle).values()) {
+    for (StorageReference reference : references) {
       String name = "data/" + reference.key();
       Storage entry = entries.get(root + name);
       if (entry == null) {
@@ -66,18 +101,7 @@ final class TorchZip {
           reference.key(),
           new Storage(file, name, entry.offset(), entry.length(), entry.crc(), order));
     }
-    return new TorchFile(input, root.substring(0, root.length() - 1), pickle, storages);
-  }
-
-  private static Pickle unpickle(FileChannel channel, Storage entry) throws IOException {
-    if (entry.length() > Limits.PICKLE_BYTES) {
-      throw Fault.limit(entry.file(), "bytes in a pickle", Limits.PICKLE_BYTES);
-    }
-    try {
-      return Pickle.read(Bytes.readVerified(channel, entry), entry.file());
-    } catch (BufferUnderflowException e) {
-      throw Fault.corrupt(entry.file(), "has a pickle that ends too early");
-    }
+    return storages;
   }
 
   private static ByteOrder byteOrder(FileChannel channel, @Nullable Storage entry)

@@ -9,6 +9,8 @@ import java.nio.channels.FileChannel;
 
 /** Positional reads. */
 public final class Bytes {
+  private static final int LARGEST_READ = 1 << 19;
+
   private Bytes() {}
 
   /** Fills what remains of the target, or throws {@link EOFException}. */
@@ -25,8 +27,11 @@ public final class Bytes {
 
   public static ByteBuffer read(FileChannel channel, long position, int length) throws IOException {
     ByteBuffer bytes = ByteBuffer.allocate(length).order(LITTLE_ENDIAN);
-    readFully(channel, position, bytes);
-    return bytes.flip();
+    // Java reads into the heap through a direct buffer of the same size, which it then keeps.
+    for (int at = 0; at < length; at += LARGEST_READ) {
+      readFully(channel, position + at, bytes.slice(at, Math.min(LARGEST_READ, length - at)));
+    }
+    return bytes;
   }
 
   /** A small storage, whole and verified. */

@@ -6,7 +6,6 @@ import dev.zdoctor.finding.Limits;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 
 /** The stack, marks and memo of the pickle machine, with their limits. */
@@ -52,7 +51,8 @@ final class Machine {
     for (int index = count - 1; index >= 0; index--) {
       values[index] = stack.remove(stack.size() - 1);
     }
-    return Arrays.asList(values);
+    // Most tuples have one or two items, which this holds without an array.
+    return List.of(values);
   }
 
   void mark() {

@@ -11,9 +11,11 @@ import java.util.Set;
  *
  * @param globals every {@code module.name} that Python would import
  * @param opcodes those that occur
+ * @param bytes those that it was read from
  * @param persistentIds every reference to data outside the pickle
  */
-public record Pickle(Value root, Set<String> globals, List<Value> persistentIds, BitSet opcodes) {
+public record Pickle(
+    Value root, Set<String> globals, List<Value> persistentIds, BitSet opcodes, ByteBuffer bytes) {
 
   /**
    * Reads one pickle from a heap buffer and leaves the position after it. Throws {@link

@@ -31,12 +31,13 @@ final class Unpickler {
   }
 
   Pickle read() {
+    ByteBuffer whole = bytes.slice();
     for (int opcode = unsignedByte(); opcode != '.'; opcode = unsignedByte()) {
       opcodes.set(opcode);
       step(opcode);
     }
     return new Pickle(
-        new Value(machine.pop(), budget, "the pickle"), globals, persistentIds, opcodes);
+        new Value(machine.pop(), budget, "the pickle"), globals, persistentIds, opcodes, whole);
   }
 
   /** The comments give the opcodes' names in Python's pickletools. */

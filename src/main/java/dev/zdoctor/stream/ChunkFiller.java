@@ -1,16 +1,19 @@
 package dev.zdoctor.stream;
 
 import dev.zdoctor.engine.Batch;
+import dev.zdoctor.engine.JavaOperations;
 import dev.zdoctor.engine.Operand;
 import dev.zdoctor.engine.Operations;
 import dev.zdoctor.engine.Scan;
 import dev.zdoctor.format.FileImage;
+import dev.zdoctor.io.Storage;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.Elements;
 import dev.zdoctor.tensor.StorageReader;
 import dev.zdoctor.tensor.Tensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,15 +21,35 @@ import java.util.stream.IntStream;
 
 /** Fills chunks of a file image, and has the engine join, merge, scan and cast their tensors. */
 final class ChunkFiller {
-  private final StorageReader reader;
-  private final Operations operations;
-  private final Operands operands;
-  private final int blockBytes;
-  private final Map<String, Scan> scans = new ConcurrentHashMap<>();
+  /**
+   * With more tensors than this in a chunk, a call to the engine or the system costs more than its
+   * work.
+   */
+  private static final int CROWD = 128;
 
-  ChunkFiller(StorageReader reader, Operations operations, Operands operands, Tuning tuning) {
-    this.reader = reader;
-    this.operations = operations;
+  /** A file of this size is begun in Java, with the same bits, while the engine loads. */
+  private static final long WORTH_A_HEAD_START = 256 << 20;
+
+  private static final Operations TWIN = new JavaOperations();
+
+  private final StorageReader files;
+  private final Operations engine;
+  private final Operands operands;
+  private final LiveCopies copies;
+  private final int blockBytes;
+  private final Map<String, Long> agreed = new ConcurrentHashMap<>();
+  private final Map<String, Scan> scans = new ConcurrentHashMap<>();
+  private final Map<Storage, Scan> ofState = new ConcurrentHashMap<>();
+
+  ChunkFiller(
+      StorageReader reader,
+      Operations operations,
+      Operands operands,
+      LiveCopies copies,
+      Tuning tuning) {
+    this.copies = copies;
+    this.files = reader;
+    this.engine = operations;
     this.operands = operands;
     this.blockBytes = tuning.blockBytes();
   }
@@ -36,7 +59,13 @@ final class ChunkFiller {
    * storage's label.
    */
   Map<String, Scan> scans() {
-    return scans;
+    Map<String, Scan> all = new HashMap<>(scans);
+    ofState.forEach((storage, scan) -> all.merge(storage.label(), scan, Scan::plus));
+    return all;
+  }
+
+  Map<String, Long> agreed() {
+    return agreed;
   }
 
   ByteBuffer fill(FileImage image, long start, int length, Workers.Buffers buffers) {
@@ -56,6 +85,9 @@ final class ChunkFiller {
     private final ByteBuffer bytes;
     private final Stage stage;
     private final boolean writes;
+    private final Workers.Buffers buffers;
+    private final StorageReader reader;
+    private final Operations operations;
     private final List<Operations.Conversion> conversions = new ArrayList<>();
     private final List<String> names = new ArrayList<>();
     private int batchBytes;
@@ -67,6 +99,14 @@ final class ChunkFiller {
       this.bytes = buffers.chunk().clear();
       this.stage = buffers.stage();
       this.writes = writes;
+      this.buffers = buffers;
+      boolean crowded = extents.size() > CROWD && !engine.hasOwnMemory();
+      this.reader = crowded ? new ReadAhead(files) : files;
+      this.operations =
+          ((crowded || (image.length() >= WORTH_A_HEAD_START && !engine.isReady()))
+                  && extents.stream().noneMatch(Chunk::isComputed))
+              ? TWIN
+              : engine;
       stage.clear();
     }
 
@@ -92,6 +132,10 @@ final class ChunkFiller {
       return bytes.put(filled, new byte[length - filled]).limit(length);
     }
 
+    private static boolean isComputed(FileImage.Extent extent) {
+      return extent instanceof FileImage.Data data && Elements.isComputed(data.output().tensor());
+    }
+
     private static boolean needsEngine(FileImage.Data data) {
       Tensor tensor = data.output().tensor();
       return tensor.dtype().floating() && !tensor.role().isState();
@@ -100,7 +144,10 @@ final class ChunkFiller {
     private void move(FileImage.Data data) {
       Tensor tensor = data.output().tensor();
       StorageReader own =
-          tensor.dtype().floating() ? new ScanningReader(reader, tensor, this::note) : reader;
+          tensor.dtype().floating()
+              ? new ScanningReader(
+                  reader, tensor, (storage, scan) -> ofState.merge(storage, scan, Scan::plus))
+              : reader;
       for (int at = from(data); at < to(data); at += blockBytes) {
         tensor.fill(element(data, at), bytes.slice(at, Math.min(blockBytes, to(data) - at)), own);
       }
@@ -123,21 +170,69 @@ final class ChunkFiller {
           tensor.fill(element(data, at), place, reader);
           note(
               tensor.name(),
-              operations.scan(Batch.of(place), List.of(Operand.Read.allOf(to, place))).get(0));
+              scan(tensor, element(data, at), Batch.of(place), Operand.Read.allOf(to, place)));
           continue;
         }
-        Operand values =
-            operands.add(new Elements(tensor, element(data, at), count), stage, reader);
+        long first = element(data, at);
+        Operand values = operands.add(new Elements(tensor, first, count), stage, reader);
         count = values.count();
+        if (!operations.hasOwnMemory()) {
+          finish(tensor, first, new Operations.Conversion(values, to, at));
+          continue;
+        }
         conversions.add(new Operations.Conversion(values, to, at));
         names.add(tensor.name());
         batchBytes += count * width;
         if (Math.max(batchBytes + Double.BYTES, stage.length()) > blockBytes
-            || names.size() == Operations.MOST_ITEMS
-            || !operations.hasOwnMemory()) {
+            || names.size() == Operations.MOST_ITEMS) {
           finishBatch();
         }
       }
+    }
+
+    /** On the host a batch is one run, which is then still in the cache. */
+    private void finish(Tensor tensor, long first, Operations.Conversion conversion) {
+      Batch batch = stage.finish(reader);
+      if (!writes) {
+        note(tensor.name(), scan(tensor, first, batch, conversion.values()));
+        return;
+      }
+      Scan scan = operations.convert(batch, List.of(conversion), bytes).get(0);
+      note(tensor.name(), scan);
+      Elements copy = copies.of(tensor, first, conversion.values().count()).orElse(null);
+      if (copy != null && copy.tensor().dtype() == conversion.to()) {
+        compare(copy, bytes.slice(conversion.start(), conversion.end() - conversion.start()), scan);
+      } else if (copy != null) {
+        scan(tensor, first, batch, conversion.values());
+      }
+    }
+
+    /** Also holds the values against their copy, if they have one. */
+    private Scan scan(Tensor tensor, long first, Batch batch, Operand values) {
+      Elements copy = copies.of(tensor, first, values.count()).orElse(null);
+      if (copy == null) {
+        return operations.scan(batch, List.of(values)).get(0);
+      }
+      DType narrow = copy.tensor().dtype();
+      ByteBuffer rounded = buffers.rounded().take(copy.count() * narrow.bytes());
+      Scan scan =
+          operations
+              .convert(batch, List.of(new Operations.Conversion(values, narrow, 0)), rounded)
+              .get(0);
+      compare(copy, rounded, scan);
+      return scan;
+    }
+
+    /**
+     * What has other bytes may still be equal, as two NaNs are. That is left to a comparison of its
+     * own.
+     */
+    private void compare(Elements copy, ByteBuffer rounded, Scan scan) {
+      ByteBuffer saved = buffers.copy().take(rounded.remaining());
+      copy.tensor().fill(copy.first(), saved, reader);
+      boolean same = saved.equals(rounded) && !scan.overflows(copy.tensor().dtype());
+      agreed.merge(
+          copy.tensor().name(), same ? copy.count() : LiveCopies.DISAGREED, LiveCopies::sum);
     }
 
     private void finishBatch() {

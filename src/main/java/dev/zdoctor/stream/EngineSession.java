@@ -1,13 +1,28 @@
 package dev.zdoctor.stream;
 
 import dev.zdoctor.engine.Engines;
+import dev.zdoctor.engine.Operations;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.io.Parallel;
+import dev.zdoctor.tensor.Elements;
+import dev.zdoctor.tensor.OutputTensor;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
 /** An engine that is starting or has started. */
-public record EngineSession(Host host, CompletableFuture<Engines.Started> engine)
-    implements AutoCloseable {
+public final class EngineSession implements AutoCloseable {
+  private final Host host;
+  private final CompletableFuture<Engines.Started> engine;
+
+  /** Only a collection frees their buffers, so one streamer after another uses the same. */
+  private final Map<Tuning, Workers> workers = new HashMap<>();
+
+  private EngineSession(Host host, CompletableFuture<Engines.Started> engine) {
+    this.host = host;
+    this.engine = engine;
+  }
 
   /** Starts the engine in the background, so that it loads while metadata is read. */
   public static EngineSession open(Host host) {
@@ -18,11 +33,35 @@ public record EngineSession(Host host, CompletableFuture<Engines.Started> engine
             task -> new Thread(task).start()));
   }
 
-  /** Waits for the engine, and notes in the report which one it is. */
+  /**
+   * Notes in the report which engine it is. One that the user named may fail, and so is waited for
+   * first.
+   */
   public Streamer streamer(Report.Builder report) {
-    Engines.Started started = Parallel.await(engine);
-    report.addAll(started.findings()).fact("engine", started.operations().description());
-    return new Streamer(started.operations(), host.tuning(), host.progress());
+    return streamer(host.tuning(), report);
+  }
+
+  /** One that is tuned for writing these tensors. */
+  public Streamer streamer(List<OutputTensor> outputs, Report.Builder report) {
+    boolean merges = outputs.stream().anyMatch(output -> Elements.isComputed(output.tensor()));
+    return streamer(merges ? host.tuning().forMerging() : host.tuning(), report);
+  }
+
+  private Streamer streamer(Tuning tuning, Report.Builder report) {
+    Runnable note =
+        () -> {
+          Engines.Started started = Parallel.await(engine);
+          report.addAll(started.findings()).fact("engine", started.operations().description());
+        };
+    boolean isBundled = host.libtorch() == null && !Engines.uploads(host.processor());
+    Operations operations =
+        isBundled ? new StartingEngine(engine) : Parallel.await(engine).operations();
+    return new Streamer(
+        operations,
+        tuning,
+        host.progress(),
+        workers.computeIfAbsent(tuning, unused -> new Workers(tuning, operations.hasOwnMemory())),
+        note);
   }
 
   /** The JVM can crash if it exits while libtorch is half loaded. */

@@ -10,32 +10,61 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
-/** Channels for reading, of which only the most recently used stay open. */
+/**
+ * Channels for reading, of which as many stay open as the process may have. No file waits for
+ * another to open.
+ */
 final class OpenFiles implements AutoCloseable {
-  private static final int LIMIT = 128;
+  /** What the launcher read from {@code ulimit}. */
+  private static final int LIMIT = Integer.getInteger("zdoctor.openFiles", 256);
 
-  private final Map<Path, Handle> handles = new LinkedHashMap<>(LIMIT, 0.75f, true);
+  private static final int FOR_THE_JVM = 64;
+  private static final int FOR_EACH_THREAD = 3;
 
-  private static final class Handle {
-    final FileChannel channel;
-    int users;
+  private final Map<Path, Handle> handles = new ConcurrentHashMap<>();
+  private final AtomicInteger free;
 
-    Handle(FileChannel channel) {
-      this.channel = channel;
+  /**
+   * Ranks are read in a cycle, where closing the oldest would close the next one wanted. So the
+   * first files stay open, and any further one only for its read.
+   */
+  private final class Handle {
+    private @Nullable FileChannel channel;
+
+    synchronized @Nullable FileChannel kept(Path file) throws IOException {
+      if (channel == null && free.getAndUpdate(count -> Math.max(0, count - 1)) > 0) {
+        channel = FileChannel.open(file);
+      }
+      return channel;
     }
+
+    synchronized void close() throws IOException {
+      if (channel != null) {
+        channel.close();
+        channel = null;
+        free.incrementAndGet();
+      }
+    }
+  }
+
+  OpenFiles(int threads) {
+    free = new AtomicInteger(Math.max(0, LIMIT - FOR_THE_JVM - FOR_EACH_THREAD * threads));
   }
 
   void read(Path file, long position, ByteBuffer target) {
     try {
-      Handle handle = acquire(file);
-      try {
-        Bytes.readFully(handle.channel, position, target);
-      } finally {
-        release(handle);
+      FileChannel kept = handles.computeIfAbsent(file, unused -> new Handle()).kept(file);
+      if (kept != null) {
+        Bytes.readFully(kept, position, target);
+        return;
+      }
+      try (FileChannel once = FileChannel.open(file)) {
+        Bytes.readFully(once, position, target);
       }
     } catch (EOFException | NoSuchFileException e) {
       // The file had these bytes when its metadata was read.
@@ -45,36 +74,12 @@ final class OpenFiles implements AutoCloseable {
     }
   }
 
-  private synchronized Handle acquire(Path file) throws IOException {
-    Handle handle = handles.get(file);
-    if (handle == null) {
-      closeIdle(LIMIT - 1);
-      handle = new Handle(FileChannel.open(file));
-      handles.put(file, handle);
-    }
-    handle.users++;
-    return handle;
-  }
-
-  private synchronized void release(Handle handle) {
-    handle.users--;
-  }
-
-  private void closeIdle(int keep) throws IOException {
-    for (Iterator<Handle> oldest = handles.values().iterator();
-        handles.size() > keep && oldest.hasNext(); ) {
-      Handle handle = oldest.next();
-      if (handle.users == 0) {
-        oldest.remove();
-        handle.channel.close();
-      }
-    }
-  }
-
   @Override
-  public synchronized void close() {
+  public void close() {
     try {
-      closeIdle(0);
+      for (Handle handle : handles.values()) {
+        handle.close();
+      }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

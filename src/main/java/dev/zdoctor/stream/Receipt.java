@@ -1,7 +1,5 @@
 package dev.zdoctor.stream;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.zdoctor.engine.Scan;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
@@ -18,6 +16,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToIntFunction;
 
 /**
  * What writing one file showed of its inputs. With the receipts of all files, any process can
@@ -25,16 +24,18 @@ import java.util.Map;
  *
  * @param pieces for each storage, the checksums of what was read, by position
  * @param scans by tensor name, of the values before any cast
+ * @param agreed see {@link LiveCopies#credit}. The receipts of 0.1.0 end before it
  */
-public record Receipt(Map<Storage, Map<Long, Checksum>> pieces, Map<String, Scan> scans) {
+public record Receipt(
+    Map<Storage, Map<Long, Checksum>> pieces, Map<String, Scan> scans, Map<String, Long> agreed) {
 
   /** Storages go by number, since each host may have the files under another path. */
-  public byte[] encode(Map<Storage, Integer> numbers) {
+  public byte[] encode(ToIntFunction<Storage> numbers) {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     try (DataOutputStream out = new DataOutputStream(bytes)) {
       out.writeInt(pieces.size());
       for (Map.Entry<Storage, Map<Long, Checksum>> storage : pieces.entrySet()) {
-        out.writeInt(requireNonNull(numbers.get(storage.getKey())));
+        out.writeInt(numbers.applyAsInt(storage.getKey()));
         out.writeInt(storage.getValue().size());
         for (Map.Entry<Long, Checksum> piece : storage.getValue().entrySet()) {
           out.writeLong(piece.getKey());
@@ -50,6 +51,11 @@ public record Receipt(Map<Storage, Map<Long, Checksum>> pieces, Map<String, Scan
         out.writeDouble(
             scan.getValue().negative() ? -scan.getValue().largest() : scan.getValue().largest());
       }
+      out.writeInt(agreed.size());
+      for (Map.Entry<String, Long> copy : agreed.entrySet()) {
+        out.writeUTF(copy.getKey());
+        out.writeLong(copy.getValue());
+      }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -57,7 +63,7 @@ public record Receipt(Map<Storage, Map<Long, Checksum>> pieces, Map<String, Scan
   }
 
   public static Receipt read(Path file, List<Storage> byNumber) {
-    Receipt receipt = new Receipt(new HashMap<>(), new HashMap<>());
+    Receipt receipt = new Receipt(new HashMap<>(), new HashMap<>(), new HashMap<>());
     try (DataInputStream in =
         new DataInputStream(new ByteArrayInputStream(Files.readAllBytes(file)))) {
       for (int storages = in.readInt(); storages > 0; storages--) {
@@ -73,6 +79,9 @@ public record Receipt(Map<Storage, Map<Long, Checksum>> pieces, Map<String, Scan
         long infinite = in.readLong();
         double signed = in.readDouble();
         receipt.scans.put(name, new Scan(notANumber, infinite, Math.abs(signed), signed < 0));
+      }
+      for (int count = in.available() > 0 ? in.readInt() : 0; count > 0; count--) {
+        receipt.agreed.put(in.readUTF(), in.readLong());
       }
       return receipt;
     } catch (IOException | IndexOutOfBoundsException e) {

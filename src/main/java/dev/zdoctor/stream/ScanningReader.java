@@ -13,7 +13,7 @@ import java.util.function.BiConsumer;
  * Scans the optimizer's state as it is read, so that each saved storage has a scan whatever it
  * becomes part of.
  */
-record ScanningReader(StorageReader reader, Tensor state, BiConsumer<String, Scan> scans)
+record ScanningReader(StorageReader reader, Tensor state, BiConsumer<Storage, Scan> scans)
     implements StorageReader {
   @Override
   public void read(Storage storage, long position, ByteBuffer target) {
@@ -33,7 +33,7 @@ record ScanningReader(StorageReader reader, Tensor state, BiConsumer<String, Sca
     if (values.hasRemaining() && storage.order() == ByteOrder.LITTLE_ENDIAN) {
       values.order(ByteOrder.LITTLE_ENDIAN);
       scans.accept(
-          storage.label(),
+          storage,
           state.role() == Tensor.Role.VARIANCE
               ? JavaOperations.scanWithSigns(state.dtype(), values)
               : JavaOperations.scan(state.dtype(), values));

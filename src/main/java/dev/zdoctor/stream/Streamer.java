@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
@@ -19,24 +20,33 @@ import java.util.stream.IntStream;
  * that it has read may be trusted before {@link #verify} finds no mismatch.
  */
 public final class Streamer implements AutoCloseable {
-  private final OpenFiles files = new OpenFiles();
+  private final OpenFiles files;
+  private final LiveCopies copies = new LiveCopies();
   private final Operands operands;
   private final VerifyingReader reader;
   private final Operations operations;
   private final Tuning tuning;
   private final Progress progress;
   private final Workers workers;
+  private final Runnable onClose;
 
   /** Two tensors of one shape. */
   public record Pair(Tensor left, Tensor right) {}
 
   public Streamer(Operations operations, Tuning tuning, Progress progress) {
+    this(operations, tuning, progress, new Workers(tuning, operations.hasOwnMemory()), () -> {});
+  }
+
+  Streamer(
+      Operations operations, Tuning tuning, Progress progress, Workers workers, Runnable onClose) {
+    this.onClose = onClose;
+    this.files = new OpenFiles(tuning.threads());
     this.operands = new Operands(operations);
     this.reader = new VerifyingReader(files);
     this.operations = operations;
     this.tuning = tuning;
     this.progress = progress;
-    this.workers = new Workers(tuning, operations.hasOwnMemory());
+    this.workers = workers;
   }
 
   /**
@@ -59,7 +69,7 @@ public final class Streamer implements AutoCloseable {
   private Workers.Job writing(Destination destination) {
     FileImage image = destination.open();
     VerifyingReader own = new VerifyingReader(files);
-    ChunkFiller filler = new ChunkFiller(own, operations, operands, tuning);
+    ChunkFiller filler = new ChunkFiller(own, operations, operands, copies, tuning);
     return new Workers.Job(
         image.length(),
         tuning.chunkBytes(),
@@ -67,16 +77,25 @@ public final class Streamer implements AutoCloseable {
             destination.write(
                 start,
                 filler.fill(image, start, length, buffers),
-                () -> new Receipt(own.drain(), filler.scans())));
+                () -> new Receipt(own.drain(), filler.scans(), filler.agreed())));
+  }
+
+  /**
+   * Has each master compared with its narrower copy when it is next read, so that {@link
+   * #differing} need not read it again.
+   */
+  public void expect(List<Pair> mastersAndCopies) {
+    copies.expect(mastersAndCopies);
   }
 
   public void credit(Receipt receipt) {
+    copies.credit(receipt.agreed());
     receipt.pieces().forEach((storage, pieces) -> pieces.forEach(reader.pieces(storage)::add));
   }
 
   /** Returns the scans of the floating tensors, by name. */
   public Map<String, Scan> scan(List<Tensor> tensors) {
-    ChunkFiller filler = new ChunkFiller(reader, operations, operands, tuning);
+    ChunkFiller filler = new ChunkFiller(reader, operations, operands, copies, tuning);
     FileImage image =
         FileImage.packed(
             new byte[0],
@@ -88,11 +107,13 @@ public final class Streamer implements AutoCloseable {
                 image.length(),
                 tuning.chunkBytes(),
                 (start, length, buffers) -> filler.scan(image, start, length, buffers))));
+    copies.credit(filler.agreed());
     return filler.scans();
   }
 
   /** The pairs that are not equal even after a cast. */
-  public List<Pair> differing(List<Pair> pairs) {
+  public List<Pair> differing(List<Pair> all) {
+    List<Pair> pairs = all.stream().filter(Predicate.not(copies::areProvedEqual)).toList();
     List<Difference> differences = compare(pairs);
     return IntStream.range(0, pairs.size())
         .filter(index -> differences.get(index).degree() == Difference.Degree.DIFFERENT)
@@ -169,5 +190,6 @@ public final class Streamer implements AutoCloseable {
   @Override
   public void close() {
     files.close();
+    onClose.run();
   }
 }

@@ -4,15 +4,15 @@ package dev.zdoctor.stream;
  * How work is cut up.
  *
  * @param chunkBytes the size of a write, a multiple of {@link Sink#ALIGNMENT}
- * @param blockBytes the size of a batch for the engine, in fp32. On the CPU it is small enough that
- *     the checksum and the scan find it in the cache
+ * @param blockBytes the size of a batch for the engine, in fp32. On the CPU it is small enough to
+ *     stay in the cache, and large enough to outweigh the call
  */
 public record Tuning(int threads, int chunkBytes, int blockBytes) {
   public static final int MOST_THREADS = 256;
   private static final int CHUNK_BYTES = 4 << 20;
-  private static final int BLOCK_BYTES = 512 << 10;
+  private static final int BLOCK_BYTES = 2 << 20;
   private static final int GPU_BYTES = 16 << 20;
-  private static final int BLOCKS_A_THREAD = 4;
+  private static final int BLOCKS_A_THREAD = 3;
   private static final int FEWEST_BY_DEFAULT = 4;
   private static final int MOST_BY_DEFAULT = 32;
   private static final int MOST_FOR_GPU = 6;
@@ -46,5 +46,18 @@ public record Tuning(int threads, int chunkBytes, int blockBytes) {
   public Tuning forGpu(boolean keepThreads) {
     return new Tuning(
         keepThreads ? threads : Math.min(threads, MOST_FOR_GPU), GPU_BYTES, GPU_BYTES);
+  }
+
+  /**
+   * A merge keeps a core busy, and takes scratch memory for each thread. Settings that are not the
+   * default stay.
+   */
+  Tuning forMerging() {
+    return equals(forThisMachine())
+        ? new Tuning(
+            Math.min(threads, Runtime.getRuntime().availableProcessors()),
+            chunkBytes,
+            blockBytes / 2)
+        : this;
   }
 }

@@ -23,7 +23,7 @@ final class VerifyingReader implements StorageReader {
 
   @Override
   public void read(Storage storage, long position, ByteBuffer target) {
-    readScattered(storage, position, target.duplicate());
+    readBytes(storage, position, target.duplicate());
     if (storage.hasCrc()) {
       pieces(storage).add(position, Checksum.of(target));
     }
@@ -31,8 +31,12 @@ final class VerifyingReader implements StorageReader {
 
   @Override
   public void readScattered(Storage storage, long position, ByteBuffer target) {
-    Objects.checkFromIndexSize(position, target.remaining(), storage.length());
     include(storage);
+    readBytes(storage, position, target);
+  }
+
+  private void readBytes(Storage storage, long position, ByteBuffer target) {
+    Objects.checkFromIndexSize(position, target.remaining(), storage.length());
     files.read(storage.file(), storage.offset() + position, target);
   }
 

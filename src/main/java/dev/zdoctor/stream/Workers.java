@@ -17,8 +17,11 @@ final class Workers {
 
   private final List<Buffers> buffers;
 
-  /** One thread's memory: a chunk to write, and the batches that it is made from. */
-  record Buffers(ByteBuffer chunk, Stage stage) {}
+  /**
+   * One thread's memory: a chunk to write, the batches that it is made from, and the two sides of a
+   * comparison.
+   */
+  record Buffers(ByteBuffer chunk, Stage stage, Room rounded, Room copy) {}
 
   /** Work on a range, which is cut into steps that threads take in order. */
   record Job(long length, long step, Step action) {}
@@ -38,7 +41,12 @@ final class Workers {
       ByteBuffer slab = ByteBuffer.allocateDirect(chunks * size + alignment);
       int start = (alignment - slab.alignmentOffset(0, alignment)) % alignment;
       for (int chunk = 0; chunk < chunks; chunk++) {
-        buffers.add(new Buffers(slab.slice(start + chunk * size, size), new Stage(forDevice)));
+        buffers.add(
+            new Buffers(
+                slab.slice(start + chunk * size, size),
+                new Stage(forDevice),
+                new Room(),
+                new Room()));
       }
     }
   }

@@ -2,6 +2,7 @@ package dev.zdoctor.tensor;
 
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Concatenated;
 import dev.zdoctor.io.InputFile;
 import dev.zdoctor.io.Storage;
 import java.nio.file.Path;
@@ -100,6 +101,11 @@ public record Source(
                 !tensor.isAlias() && !tensor.isPlaceholder() && tensor.role() != Tensor.Role.BUFFER)
         .mapToLong(Tensor::elements)
         .sum();
+  }
+
+  /** Those of all the sources, in order. */
+  public static List<Storage> storagesOf(List<Source> sources) {
+    return new Concatenated<>(sources.stream().map(Source::storages).toList());
   }
 
   /** The dtype of most floating elements. */

@@ -5,8 +5,10 @@ import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Findings;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Concatenated;
 import dev.zdoctor.io.InputFile;
 import dev.zdoctor.io.Storage;
+import dev.zdoctor.io.StorageTable;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -20,7 +22,7 @@ public final class SourceBuilder {
   private final Source.Kind kind;
   private final Path location;
   private final Set<InputFile> files = new LinkedHashSet<>();
-  private final List<Storage> storages = new ArrayList<>();
+  private final List<List<Storage>> storages = new ArrayList<>();
   private final List<Finding> findings = new ArrayList<>();
   private final Set<String> unchecked = new LinkedHashSet<>();
 
@@ -33,7 +35,10 @@ public final class SourceBuilder {
     if (!files.add(file)) {
       return;
     }
-    contents.stream().filter(storage -> storage.length() > 0).forEach(storages::add);
+    storages.add(
+        contents instanceof StorageTable table
+            ? table
+            : contents.stream().filter(storage -> storage.length() > 0).toList());
     if (!unsafeGlobals.isEmpty()) {
       add(
           Finding.error(
@@ -76,7 +81,7 @@ public final class SourceBuilder {
         location,
         blocked() ? List.of() : List.copyOf(tensors),
         List.copyOf(files),
-        List.copyOf(storages),
+        new Concatenated<>(storages),
         Findings.merged(findings),
         List.copyOf(unchecked),
         training);

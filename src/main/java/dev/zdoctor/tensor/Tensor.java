@@ -41,7 +41,7 @@ public record Tensor(String name, DType dtype, Shape shape, Role role, Recipe re
   }
 
   public Tensor named(String other) {
-    return new Tensor(other, dtype, shape, role, recipe);
+    return other.equals(name) ? this : new Tensor(other, dtype, shape, role, recipe);
   }
 
   public Tensor inRole(Role other) {

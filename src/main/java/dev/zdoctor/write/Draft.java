@@ -326,6 +326,14 @@ final class Draft {
     files.forEach((name, file) -> companions.put(name, new Companion.Copied(file)));
     return new Assembled.Ready(
         new OutputModel(
-            inputs, units, dtype, companions, proofs, notes, changesConfig, found.errors()));
+            subject.focus().asSaved(inputs.get(0)),
+            inputs,
+            units,
+            dtype,
+            companions,
+            proofs,
+            notes,
+            changesConfig,
+            found.errors()));
   }
 }

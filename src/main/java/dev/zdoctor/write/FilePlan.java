@@ -35,19 +35,32 @@ public record FilePlan(String name, List<PlannedFile> shards) {
     }
   }
 
-  /** Fills shards in the model's order. A tensor over the limit has a shard to itself. */
+  /**
+   * Fills as few shards as the limit allows, in the model's order and as evenly as it can, so that
+   * threads and parts have equal work. A tensor over the limit has a shard to itself.
+   */
   public static FilePlan of(
       String name, List<OutputTensor> outputs, Envelope envelope, long maxShardBytes) {
-    List<List<OutputTensor>> groups = new ArrayList<>(List.of(new ArrayList<>()));
-    long filled = 0;
-    for (OutputTensor output : outputs) {
-      if (output.bytes() > maxShardBytes - filled && !groups.get(groups.size() - 1).isEmpty()) {
-        groups.add(new ArrayList<>());
-        filled = 0;
+    long[] sizes = outputs.stream().mapToLong(OutputTensor::bytes).toArray();
+    int fewest = starts(sizes, maxShardBytes).size();
+    long limit = maxShardBytes;
+    for (long tooSmall = 0; fewest > 1 && limit - tooSmall > 1; ) {
+      long middle = tooSmall + (limit - tooSmall) / 2;
+      if (starts(sizes, middle).size() == fewest) {
+        limit = middle;
+      } else {
+        tooSmall = middle;
       }
-      groups.get(groups.size() - 1).add(output);
-      filled += output.bytes();
     }
+    List<Integer> starts = starts(sizes, limit);
+    List<List<OutputTensor>> groups =
+        IntStream.range(0, fewest)
+            .mapToObj(
+                shard ->
+                    outputs.subList(
+                        starts.get(shard),
+                        shard + 1 < fewest ? starts.get(shard + 1) : sizes.length))
+            .toList();
     return new FilePlan(
         name,
         IntStream.range(0, groups.size())
@@ -56,6 +69,19 @@ public record FilePlan(String name, List<PlannedFile> shards) {
                     new PlannedFile(
                         shardName(name, index, groups.size()), groups.get(index), envelope))
             .toList());
+  }
+
+  private static List<Integer> starts(long[] sizes, long limit) {
+    List<Integer> starts = new ArrayList<>(List.of(0));
+    long filled = 0;
+    for (int index = 0; index < sizes.length; index++) {
+      if (sizes[index] > limit - filled && index > starts.get(starts.size() - 1)) {
+        starts.add(index);
+        filled = 0;
+      }
+      filled += sizes[index];
+    }
+    return starts;
   }
 
   public boolean sharded() {

@@ -64,7 +64,7 @@ public record Fingerprint(String content, String job) {
     Consumer<Object> add = value -> digest.update((value + "\n").getBytes(UTF_8));
     add.accept(Fingerprint.class.getPackage().getImplementationVersion());
     plan.accept(add);
-    List<Storage> storages = inputs.stream().flatMap(input -> input.storages().stream()).toList();
+    List<Storage> storages = Source.storagesOf(inputs);
     storages.forEach(storage -> add.accept(storage.length() + " " + storage.crc()));
     storages.stream()
         .filter(storage -> !storage.hasCrc())

@@ -1,6 +1,7 @@
 package dev.zdoctor.write;
 
 import dev.zdoctor.check.data.Integrity;
+import dev.zdoctor.check.data.LiveCopyCheck;
 import dev.zdoctor.check.data.Values;
 import dev.zdoctor.engine.Scan;
 import dev.zdoctor.finding.Fault;
@@ -56,22 +57,19 @@ public final class ModelWriter {
     if (wouldSpoil(delivery)) {
       return new Written.Withheld();
     }
-    boolean alone = part.count() == 1;
-    try (Streamer streamer = session.streamer(report);
+
+    try (Streamer streamer = session.streamer(model.outputs(), report);
         SharedWork work =
             new SharedWork(
                 delivery.folder(), delivery.place(), fingerprint, model.inputs(), part, report)) {
       Staging staging = work.staging();
-      // A part leaves these comparisons, which read the whole model, to the one that publishes.
-      if (alone && !proved(streamer)) {
-        return new Written.Refused(found.errors());
-      }
+      LiveCopyCheck.prepare(model.saved(), streamer);
       OptionalInt toCome = work.write(delivery.shards(), streamer);
       if (toCome.isPresent()) {
         return new Written.LeftToOthers(toCome.getAsInt());
       }
-      if (!(alone || proved(streamer))
-          || !verified(work.credit(delivery.shards(), streamer), streamer)) {
+      Map<String, Scan> scans = work.credit(delivery.shards(), streamer);
+      if (!proved(streamer) || !verified(scans, streamer)) {
         staging.keepFinished(false);
         return new Written.Refused(found.errors());
       }

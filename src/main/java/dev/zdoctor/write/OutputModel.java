@@ -17,14 +17,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * A model or adapter that is ready to be written.
  *
+ * @param saved the main source as its files have it
  * @param inputs the sources that its tensors are read from, the main one first
  * @param companions by their path in the output
- * @param proofs comparisons that must find no error before anything is written
+ * @param proofs comparisons that must find no error before anything is published
  * @param notes what the user should know of the result
  * @param changesConfig whether the weights are wrong under the config that they came with
  * @param errors what is wrong with the weights, though they are exact
  */
 public record OutputModel(
+    Source saved,
     List<Source> inputs,
     List<Unit> units,
     DType dtype,

@@ -15,6 +15,7 @@ import dev.zdoctor.io.staging.Privacy;
 import dev.zdoctor.io.staging.Staging;
 import dev.zdoctor.stream.Destination;
 import dev.zdoctor.stream.Receipt;
+import dev.zdoctor.stream.StorageNumbers;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.Source;
 import java.nio.file.Path;
@@ -49,7 +50,7 @@ public final class SharedWork implements AutoCloseable {
       Report.Builder report) {
     this.folder = folder;
     this.inputs = inputs;
-    this.storages = inputs.stream().flatMap(input -> input.storages().stream()).toList();
+    this.storages = Source.storagesOf(inputs);
     this.part = part;
     this.report = report;
     this.privacy = Privacy.of(inputs.stream().flatMap(input -> input.paths().stream()).toList());
@@ -94,9 +95,7 @@ public final class SharedWork implements AutoCloseable {
   private void stream(List<? extends PendingFile> due, Streamer streamer) {
     List<Path> growing = staging.growing(due.stream().map(PendingFile::name).toList());
     Disk.requireSpace(folder, due.stream().mapToLong(PendingFile::bytes).sum());
-    Map<Storage, Integer> numbers = new HashMap<>();
-    IntStream.range(0, storages.size())
-        .forEach(number -> numbers.put(storages.get(number), number));
+    StorageNumbers numbers = new StorageNumbers(storages);
     streamer.write(
         IntStream.range(0, due.size())
             .mapToObj(

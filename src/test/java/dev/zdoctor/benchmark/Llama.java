@@ -34,7 +34,9 @@ record Llama(int hidden, int layers, int experts) {
             "num_key_value_heads",
             hidden / HEAD_SIZE / 4,
             "tie_word_embeddings",
-            false);
+            false,
+            "torch_dtype",
+            "bfloat16");
     if (experts > 0) {
       config.put("num_local_experts", experts);
     }

@@ -31,7 +31,7 @@ class TorchFormatTest {
 
   @Test
   void theJdkReadsTheArchiveAndItsChecksumsHold() throws IOException {
-    MakeCheckpoint.main(new String[] {folder.toString(), "256", "1", "3"});
+    MakeCheckpoint.main(new String[] {folder.toString(), "masters", "256", "1", "3"});
     Zdoctor.json(
             "consolidate", folder, "--format", "bin", "--dtype", "bf16", "--max-shard-size", "20MB")
         .succeeds();

@@ -12,7 +12,7 @@ class TuningTest {
     "2, 6000, 4",
     "8, 6000, 16",
     "128, 250000, 32",
-    "128, 128, 10",
+    "128, 128, 6",
     "128, 8, 1"
   })
   void threadsFollowCoresAndMemory(int cores, long mebibytes, int threads) {

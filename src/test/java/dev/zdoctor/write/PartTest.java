@@ -16,6 +16,7 @@ import java.util.Random;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -56,6 +57,20 @@ class PartTest {
       assertThat(Collections.max(loads) - Collections.min(loads))
           .isLessThanOrEqualTo(100 + shards.size());
     }
+  }
+
+  @Test
+  void shardsAreAsFewAndAsEvenAsTheLimitAllows() {
+    List<OutputTensor> outputs =
+        Stream.of(10, 10, 10, 10, 10, 10, 70)
+            .map(
+                size ->
+                    OutputTensor.unchanged(
+                        Tensor.placeholder("t", DType.U8, Shape.of(size), Tensor.Role.TRAINED)))
+            .toList();
+    assertThat(FilePlan.of("model.safetensors", outputs, Envelope.NONE, 50).shards())
+        .extracting(FilePlan.PlannedFile::bytes)
+        .containsExactly(30L, 30L, 70L);
   }
 
   private static Part slurm(String variables) {

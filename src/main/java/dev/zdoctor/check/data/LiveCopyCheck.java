@@ -33,9 +33,9 @@ public final class LiveCopyCheck {
     if (training == null) {
       return List.of();
     }
-    List<Streamer.Pair> stale = differing(shards, training.liveCopies(), streamer);
+    List<Streamer.Pair> stale = streamer.differing(pairs(shards, training.liveCopies()));
     List<Streamer.Pair> diverged =
-        stale.isEmpty() ? differing(shards, training.replicas(), streamer) : List.of();
+        stale.isEmpty() ? streamer.differing(pairs(shards, training.replicas())) : List.of();
     if (stale.isEmpty() && diverged.isEmpty()) {
       return List.of();
     }
@@ -65,18 +65,21 @@ public final class LiveCopyCheck {
                     + checkpoint.command(command, "--weights", "masters")));
   }
 
-  private static List<Streamer.Pair> differing(
-      Source shards, List<Tensor> copies, Streamer streamer) {
+  /** Lets the streamer do most of {@link #run} while it reads the weights for another purpose. */
+  public static void prepare(Source shards, Streamer streamer) {
+    Training training = shards.training();
+    streamer.expect(pairs(shards, training == null ? List.of() : training.liveCopies()));
+  }
+
+  private static List<Streamer.Pair> pairs(Source shards, List<Tensor> copies) {
     Map<String, Tensor> weights = new HashMap<>();
     shards.tensors().forEach(tensor -> weights.put(tensor.name(), tensor));
-    List<Streamer.Pair> pairs =
-        copies.stream()
-            .flatMap(
-                copy ->
-                    Stream.ofNullable(weights.get(copy.name()))
-                        .map(weight -> new Streamer.Pair(weight, copy)))
-            .toList();
-    return streamer.differing(pairs);
+    return copies.stream()
+        .flatMap(
+            copy ->
+                Stream.ofNullable(weights.get(copy.name()))
+                    .map(weight -> new Streamer.Pair(weight, copy)))
+        .toList();
   }
 
   private static Finding finding(List<Streamer.Pair> pairs, String opening, String fix) {

@@ -24,15 +24,13 @@ public record ShardData(
     List<Finding> ofWeights, List<Finding> ofTheRest, boolean weightsAreAsSaved) {
   public static final ShardData UNREAD = new ShardData(List.of(), List.of(), false);
 
-  /**
-   * The checkpoint is as its files have it, with any container. Each byte is read once, but for
-   * masters that have a second copy.
-   */
+  /** The checkpoint is as its files have it, with any container. Each byte is read once. */
   public static ShardData read(Checkpoint saved, Streamer streamer) {
     Source shards = saved.shards();
     if (shards == null || !shards.readable()) {
       return UNREAD;
     }
+    LiveCopyCheck.prepare(shards, streamer);
     List<Finding> values = new ArrayList<>(Values.of(shards, streamer));
     values.addAll(LiveCopyCheck.run(saved, shards, streamer));
     List<Storage> inWeights = Integrity.mismatches(streamer, List.of(shards), List.of());

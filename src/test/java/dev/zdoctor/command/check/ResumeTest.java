@@ -100,12 +100,14 @@ class ResumeTest {
   }
 
   @Test
-  void onlyADeepCheckPassesOverTheSaveThatWentNan() {
+  void onlyADeepCheckPassesOverTheSaveThatWentNan() throws IOException {
     Samples.copy(
         saves.resolve("verdicts/resume-moment-nan/ckpt/checkpoint-3"), run.resolve("checkpoint-6"));
     Stream.of("trainer_state.json", "scheduler.pt")
         .forEach(
             name -> Samples.copy(newest.resolve(name), run.resolve("checkpoint-6").resolve(name)));
+    Samples.replace(
+        run.resolve("checkpoint-6/trainer_state.json"), "\"global_step\": 4", "\"global_step\": 6");
     assertThat(resume(run).succeeds().report().path("resume_from").asText())
         .endsWith("checkpoint-6");
     assertThat(resume(run, "--deep").ends(1, "non-finite").report().path("resume_from").asText())

@@ -67,6 +67,18 @@ class ReassemblyPropertyTest {
         Long.MAX_VALUE);
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {2, 37})
+  void aCrowdOfTinyTensorsIsReadAheadRightly(int ranks) throws IOException {
+    List<Integer> sizes =
+        new Random(ranks)
+            .ints(2_000, 0, 90)
+            .map(size -> size == 7 ? 30_000 : size)
+            .boxed()
+            .toList();
+    assertRoundTrip(ranks, List.of(sizes), new Tuning(3, 4 * Sink.ALIGNMENT, 8192), Long.MAX_VALUE);
+  }
+
   private static void assertRoundTrip(
       int ranks, List<List<Integer>> sizes, Tuning tuning, long shardBytes) throws IOException {
     Random random = new Random(6);

@@ -1,0 +1,16 @@
+package dev.zdoctor.stream;
+
+import java.nio.ByteBuffer;
+
+/** A direct buffer that grows to what is asked of it, for one thread. */
+final class Room {
+  private ByteBuffer buffer = ByteBuffer.allocateDirect(0);
+
+  /** Valid until the next call. */
+  ByteBuffer take(int bytes) {
+    if (bytes > buffer.capacity()) {
+      buffer = ByteBuffer.allocateDirect(Math.max(bytes, 2 * buffer.capacity()));
+    }
+    return buffer.slice(0, bytes);
+  }
+}

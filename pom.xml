@@ -6,7 +6,7 @@
 
   <groupId>dev.zdoctor</groupId>
   <artifactId>zdoctor</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>zdoctor</name>
   <description>A command-line doctor for DeepSpeed ZeRO checkpoints</description>
 
@@ -262,6 +262,7 @@
       <properties>
         <platform>linux-x86_64</platform>
         <jna.platform>linux-x86-64</jna.platform>
+        <wheel.platform>linux_x86_64</wheel.platform>
       </properties>
     </profile>
     <profile>
@@ -275,6 +276,7 @@
       <properties>
         <platform>linux-aarch64</platform>
         <jna.platform>linux-aarch64</jna.platform>
+        <wheel.platform>linux_aarch64</wheel.platform>
       </properties>
     </profile>
     <profile>
@@ -288,6 +290,7 @@
       <properties>
         <platform>osx-aarch64</platform>
         <jna.platform>darwin-aarch64</jna.platform>
+        <wheel.platform>macosx_11_0_arm64</wheel.platform>
       </properties>
     </profile>
     <profile>
@@ -351,11 +354,12 @@
       </build>
     </profile>
     <profile>
-      <!-- Adds the standalone archive, with a runtime cut from the JDK that runs Maven. -->
+      <!-- Adds the standalone archive and the wheel, with a runtime cut from the JDK that runs Maven. -->
       <id>runtime</id>
       <properties>
         <archive.descriptors>src/assembly/slim.xml,src/assembly/full.xml,src/assembly/standalone.xml</archive.descriptors>
         <runtime.modules>java.base,java.logging,java.management,java.xml,jdk.unsupported</runtime.modules>
+        <wheel.skip>false</wheel.skip>
       </properties>
       <build>
         <plugins>
@@ -381,6 +385,24 @@
                     <exec executable="${project.build.directory}/runtime/bin/java" failonerror="true">
                       <arg line="-Xshare:dump -Xlog:disable"/>
                     </exec>
+                  </target>
+                </configuration>
+              </execution>
+              <execution>
+                <id>wheel</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>run</goal>
+                </goals>
+                <configuration>
+                  <skip>${wheel.skip}</skip>
+                  <target>
+                    <ant antfile="src/assembly/wheel/build.xml" dir="${project.basedir}">
+                      <property name="version" value="${project.version}"/>
+                      <property name="time" value="${project.build.outputTimestamp}"/>
+                      <property name="target" value="${project.build.directory}"/>
+                      <property name="dist" value="${archive.directory}"/>
+                    </ant>
                   </target>
                 </configuration>
               </execution>

@@ -41,13 +41,13 @@ jobs:
           sparse-checkout: |
             /LICENSE
             /NOTICE
-      - name: Test, and build the archives
+      - name: Test, and build the archives and the wheel
         run: mvn --batch-mode --no-transfer-progress -Pruntime verify
-      - name: Try the archives
-        run: scripts/install-check target/dist/*.tar.gz
+      - name: Try them, and run the Python tests
+        run: scripts/install-check target/dist/*.tar.gz target/dist/*.whl
       - name: Write checksums
         working-directory: target/dist
-        run: shasum -a 256 -- *.tar.gz >"$PLATFORM.sha256"
+        run: shasum -a 256 -- *.tar.gz *.whl >"$PLATFORM.sha256"
         env:
           PLATFORM: ${{ matrix.platform }}
       - uses: actions/upload-artifact@v4
@@ -56,6 +56,13 @@ jobs:
           path: target/dist/
           compression-level: 0
           if-no-files-found: error
+
+  python:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+      - run: pipx install 'ruff==0.16.*' && pipx install 'mypy==2.3.*' && scripts/lint-python
 
   action:
     runs-on: ubuntu-24.04

@@ -7,6 +7,7 @@
       <excludes>
         <exclude>libdjl_torch.*</exclude>
         <exclude>libjnidispatch.*</exclude>
+        <exclude>libtorch.*</exclude>
       </excludes>
       <fileMode>0755</fileMode>
     </fileSet>

@@ -50,6 +50,7 @@
       <includes>
         <include>libdjl_torch.*</include>
         <include>libjnidispatch.*</include>
+        <include>libtorch.*</include>
       </includes>
       <fileMode>0755</fileMode>
     </fileSet>

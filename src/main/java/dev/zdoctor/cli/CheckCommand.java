@@ -81,12 +81,14 @@ final class CheckCommand implements Callable<Integer> {
 
   @Option(
       names = "--reference",
+      order = OptionLists.RARE,
       paramLabel = "DIR",
       description = "Take names and shapes from this model's headers.")
   @Nullable Path reference;
 
   @Option(
       names = "--junit",
+      order = OptionLists.RARE,
       paramLabel = "FILE",
       description = "Also write the result as JUnit XML.")
   @Nullable Path junit;

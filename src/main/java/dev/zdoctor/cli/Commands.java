@@ -48,12 +48,10 @@ public final class Commands {
         .getSubcommands()
         .values()
         .forEach(
-            command ->
-                command
-                    .getCommandSpec()
-                    .usageMessage()
-                    .abbreviateSynopsis(true)
-                    .sortOptions(false));
+            command -> {
+              command.getCommandSpec().usageMessage().abbreviateSynopsis(true).sortOptions(false);
+              OptionLists.useIn(command);
+            });
     return parser
         .setOut(console.out())
         .setErr(console.err())

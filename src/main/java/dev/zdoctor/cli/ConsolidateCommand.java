@@ -54,16 +54,22 @@ final class ConsolidateCommand implements Callable<Integer> {
       description = "The most in one file, such as 5GB (default), 500MiB or 2g.")
   ByteSize maxShardSize = ByteSize.DEFAULT_SHARD;
 
-  @Option(names = "--format", paramLabel = "FORMAT", description = "safetensors (default) or bin.")
+  @Option(
+      names = "--format",
+      order = OptionLists.RARE,
+      paramLabel = "FORMAT",
+      description = "safetensors (default) or bin.")
   @Nullable OutputFormat format;
 
   @Option(
       names = "--keep-names",
+      order = OptionLists.RARE,
       description = "Keep the checkpoint's tensor names, in place of save_pretrained's.")
   boolean keepNames;
 
   @Option(
       names = "--exclude-frozen-parameters",
+      order = OptionLists.RARE,
       description = "Write only what was trained, and the buffers.")
   boolean excludeFrozen;
 
@@ -75,6 +81,7 @@ final class ConsolidateCommand implements Callable<Integer> {
 
   @Option(
       names = "--reference",
+      order = OptionLists.RARE,
       paramLabel = "DIR",
       description =
           "A model whose names and shapes the output should have. No weights are taken from it.")
@@ -87,12 +94,14 @@ final class ConsolidateCommand implements Callable<Integer> {
 
   @Option(
       names = "--adapter",
+      order = OptionLists.RARE,
       paramLabel = "NAME",
       description = "The adapter to write or merge, where there are several.")
   @Nullable String adapter;
 
   @Option(
       names = "--part",
+      order = OptionLists.RARE,
       paramLabel = "I/N",
       description =
           "Write part I of N, from 1, or the part that slurm gives. The last to finish publishes.")

@@ -77,7 +77,7 @@ final class EstimateCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    return output.print(
+    return output.printAnswer(
         new Estimate(parameters, trainable, gpus, gpusPerHost, launchConfig, console.environment())
             .run(config),
         console);

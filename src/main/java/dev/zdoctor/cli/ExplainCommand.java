@@ -2,14 +2,10 @@ package dev.zdoctor.cli;
 
 import dev.zdoctor.command.explain.Explain;
 import dev.zdoctor.finding.Code;
-import dev.zdoctor.finding.Report;
-import dev.zdoctor.render.TextReport;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -55,18 +51,8 @@ final class ExplainCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    Report report = new Explain(console.in(), checkpoint, selection.selection()).run(subject);
-    if (output.json || output.quiet || !report.ok()) {
-      return output.print(report, console);
-    }
-    // The usual last line, "OK train.log", would contradict the diagnosis.
-    TextReport text = new TextReport(console.style());
-    output.print(
-        Stream.of(text.blocks(report.body()), text.findings(report), text.blocks(report.summary()))
-            .filter(section -> !section.isEmpty())
-            .collect(Collectors.joining("\n")),
-        console);
-    return ExitCode.OK;
+    return output.printAnswer(
+        new Explain(console.in(), checkpoint, selection.selection()).run(subject), console);
   }
 
   static final class Codes implements Iterable<String> {

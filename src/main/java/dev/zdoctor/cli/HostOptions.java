@@ -13,6 +13,7 @@ final class HostOptions extends ThreadOptions {
 
   @Option(
       names = "--libtorch",
+      order = OptionLists.RARE,
       paramLabel = "DIR",
       description =
           "A libtorch, torch package or Python environment to compute with. Default for cuda: the"

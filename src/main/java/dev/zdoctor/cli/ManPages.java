@@ -50,9 +50,12 @@ public final class ManPages {
         + section(
             "OPTIONS",
             Stream.<ArgSpec>concat(
-                    command.positionalParameters().stream(), command.options().stream())
-                .filter(argument -> !argument.hidden())
+                    command.positionalParameters().stream(), OptionLists.common(command).stream())
                 .map(argument -> entry(label(argument), argument.description())))
+        + section(
+            OptionLists.RARE_HEADING.toUpperCase(Locale.ROOT),
+            OptionLists.rare(command).stream()
+                .map(option -> entry(label(option), option.description())))
         + footer(command)
         + section(
             "SEE ALSO",

@@ -47,12 +47,14 @@ final class PruneCommand implements Callable<Integer> {
 
   @Option(
       names = "--base",
+      order = OptionLists.RARE,
       paramLabel = "DIR",
       description = "The model that training started from, for frozen weights that were not saved.")
   @Nullable Path base;
 
   @Option(
       names = "--max-shard-size",
+      order = OptionLists.RARE,
       paramLabel = "SIZE",
       description = "The most in one file. Default: 5GB.")
   ByteSize maxShardSize = ByteSize.DEFAULT_SHARD;

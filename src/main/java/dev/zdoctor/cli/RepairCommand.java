@@ -55,6 +55,7 @@ final class RepairCommand implements Callable<Integer> {
 
   @Option(
       names = "--max-shard-size",
+      order = OptionLists.RARE,
       paramLabel = "SIZE",
       description = "The most in one file. Default: 5GB.")
   ByteSize maxShardSize = ByteSize.DEFAULT_SHARD;

@@ -33,6 +33,18 @@ final class ReportOptions {
     return ExitCode.of(List.of(report));
   }
 
+  /**
+   * For a command that answers a question, where the usual last line, "OK PATH", would judge
+   * nothing.
+   */
+  int printAnswer(Report report, Console console) {
+    if (json || quiet || !report.ok()) {
+      return print(report, console);
+    }
+    print(new TextReport(console.style()).withoutVerdict(report), console);
+    return ExitCode.OK;
+  }
+
   /** In text, an overview stands for the reports, and only their problems follow it. */
   void print(List<Report> reports, List<Block> overview, Console console) {
     if (json || quiet || overview.isEmpty()) {

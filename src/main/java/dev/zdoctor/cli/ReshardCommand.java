@@ -45,6 +45,7 @@ final class ReshardCommand implements Callable<Integer> {
 
   @Option(
       names = "--part",
+      order = OptionLists.RARE,
       paramLabel = "I/N",
       description =
           "Write part I of N, from 1, or the part that slurm gives. The last to finish publishes.")

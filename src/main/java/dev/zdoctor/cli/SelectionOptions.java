@@ -20,6 +20,7 @@ final class SelectionOptions extends ShardOptions {
 
   @Option(
       names = "--weights",
+      order = OptionLists.RARE,
       paramLabel = "WHICH",
       description =
           "Where there are two copies: masters, or module for the 16-bit one. By default they must"
@@ -28,6 +29,7 @@ final class SelectionOptions extends ShardOptions {
 
   @Option(
       names = "--submodule",
+      order = OptionLists.RARE,
       paramLabel = "PREFIX",
       description = "The model to take, where a trainer held several, such as policy.")
   @Nullable String submodule;

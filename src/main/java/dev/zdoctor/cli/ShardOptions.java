@@ -42,6 +42,7 @@ class ShardOptions {
 
   @Option(
       names = "--shards",
+      order = OptionLists.RARE,
       paramLabel = "DIR",
       description = "Another folder that holds rank files. Repeatable.")
   List<Path> shards = new ArrayList<>();

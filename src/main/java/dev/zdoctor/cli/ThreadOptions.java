@@ -15,6 +15,7 @@ import picocli.CommandLine.Option;
 class ThreadOptions {
   @Option(
       names = "--threads",
+      order = OptionLists.RARE,
       paramLabel = "N",
       description = "Threads that read and write. Default: from the cores and memory at hand.")
   @Nullable Integer threads;

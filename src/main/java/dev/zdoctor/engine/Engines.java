@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The one way to the engine. */
@@ -30,15 +31,39 @@ public final class Engines {
 
   /** The bundled libtorch on the CPU, or the Java twin where that cannot load. */
   public static Started startBundled() {
+    return orTwin("The PyTorch engine", () -> open(TorchLoader.bundled(), Processor.CPU));
+  }
+
+  /** A wheel has no libtorch. It takes that of its Python environment, which need not have one. */
+  private static Started startInstalledBeside(Path prefix, Map<String, String> environment) {
+    return TorchSearch.find(prefix, environment)
+        .filter(Libtorch::isRecent)
+        .map(
+            libtorch ->
+                orTwin(
+                    "The " + libtorch,
+                    () -> {
+                      SelfTest.objection(libtorch, Processor.CPU)
+                          .ifPresent(
+                              objection -> {
+                                throw new IllegalStateException(objection);
+                              });
+                      return open(libtorch, Processor.CPU);
+                    }))
+        .orElseGet(() -> new Started(new JavaOperations(), List.of()));
+  }
+
+  private static Started orTwin(String engine, Supplier<Operations> start) {
     try {
-      return new Started(open(TorchLoader.bundled(), Processor.CPU), List.of());
+      return new Started(start.get(), List.of());
     } catch (RuntimeException | LinkageError e) {
       return new Started(
           new JavaOperations(),
           List.of(
               Finding.info(
                   Code.ENGINE_FALLBACK,
-                  "The PyTorch engine did not start ("
+                  engine
+                      + " did not start ("
                       + Unavailable.cause(e)
                       + "), so plain Java did its work. The result is the same.",
                   "")));
@@ -49,7 +74,9 @@ public final class Engines {
   public static Started start(
       Processor processor, @Nullable Path named, Map<String, String> environment) {
     if (!processor.cuda() && named == null) {
-      return startBundled();
+      return TorchSearch.installedIn(environment)
+          .map(prefix -> startInstalledBeside(prefix, environment))
+          .orElseGet(Engines::startBundled);
     }
     Libtorch libtorch =
         TorchSearch.find(named, environment)

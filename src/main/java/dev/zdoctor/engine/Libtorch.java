@@ -46,6 +46,11 @@ record Libtorch(Path folder) {
         .orElse("of an unknown release");
   }
 
+  /** False only for a release that is known to be older than DJL's JNI library needs. */
+  boolean isRecent() {
+    return !version().matches("(1\\.\\d+|2\\.[0-6])\\..*");
+  }
+
   /** A conda environment has one. */
   Optional<Path> ownCppRuntime() {
     return Optional.of(folder.resolve("libstdc++.so.6").toAbsolutePath())

@@ -50,6 +50,24 @@ public final class SelfTest {
 
   /** Why the libtorch cannot be used, if it cannot. */
   static Optional<String> objection(Libtorch libtorch, Processor processor) {
+    // A GPU can be full or gone the next time, so only a pass on the CPU is remembered.
+    if (processor.cuda()) {
+      return runChild(libtorch, processor);
+    }
+    SelfTestStamp stamp =
+        SelfTestStamp.of(
+            TorchLoader.bundled().folder().resolveSibling("self-test.stamp"), libtorch);
+    if (stamp.isWritten()) {
+      return Optional.empty();
+    }
+    Optional<String> objection = runChild(libtorch, processor);
+    if (objection.isEmpty()) {
+      stamp.write();
+    }
+    return objection;
+  }
+
+  private static Optional<String> runChild(Libtorch libtorch, Processor processor) {
     try {
       Process child =
           new ProcessBuilder(

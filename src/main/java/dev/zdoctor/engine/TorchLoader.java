@@ -28,7 +28,9 @@ final class TorchLoader {
   private static final String SHIM_HOME = "torch_cpu";
 
   /** Only these: DJL would load every file in the folder, among them ones that need Python. */
-  private static final List<String> LOAD_ORDER =
+  private static final List<String> FOR_CPU = List.of("c10", SHIM_HOME);
+
+  private static final List<String> FOR_CUDA =
       List.of("c10", SHIM_HOME, "c10_cuda", "torch_cuda", "torch");
 
   /** RTLD_LAZY, as Java itself loads: DJL's library names functions that newer releases lack. */
@@ -48,7 +50,7 @@ final class TorchLoader {
 
   static synchronized Operations load(Libtorch libtorch, Processor processor, boolean asOnGpu) {
     if (shim == null) {
-      shim = link(libtorch);
+      shim = link(libtorch, processor);
     }
     return new TorchOperations(
         shim,
@@ -57,12 +59,12 @@ final class TorchLoader {
         asOnGpu);
   }
 
-  private static TorchShim link(Libtorch libtorch) {
+  private static TorchShim link(Libtorch libtorch, Processor processor) {
     // Without both, DJL would turn to a cache in the home or the shared temporary folder.
-    if (!libtorch.has("torch") || !bundled().has(JNI)) {
+    if (!libtorch.has(SHIM_HOME) || !bundled().has(JNI)) {
       throw new IllegalStateException(
           "this installation has no "
-              + (libtorch.has("torch") ? "JNI library for DJL" : "libtorch"));
+              + (libtorch.has(SHIM_HOME) ? "JNI library for DJL" : "libtorch"));
     }
     DjlSettings.objection(System.getenv())
         .ifPresent(
@@ -74,13 +76,16 @@ final class TorchLoader {
       throw new IllegalStateException("DJL is not in offline mode");
     }
     if (!libtorch.equals(bundled())) {
-      TorchShim linked = open(libtorch);
-      startDjlOnLinks(libtorch);
+      TorchShim linked = open(libtorch, processor.cuda() ? FOR_CUDA : FOR_CPU);
+      // The library named torch only pulls in the others. A CUDA build's would load all of CUDA for
+      // work on the CPU.
+      startDjlOnLinks(processor.cuda() ? libtorch : bundled());
       return linked;
     }
     // JNA and DJL each take a while to start, and this libtorch loads alike through either.
     CompletableFuture<TorchShim> linked =
-        CompletableFuture.supplyAsync(() -> open(libtorch), task -> new Thread(task).start());
+        CompletableFuture.supplyAsync(
+            () -> open(libtorch, FOR_CPU), task -> new Thread(task).start());
     try {
       startDjl(libtorch.folder());
     } finally {
@@ -90,8 +95,8 @@ final class TorchLoader {
   }
 
   /** Unlike System.load, JNA follows no link, so a library finds those that lie beside its name. */
-  private static TorchShim open(Libtorch libtorch) {
-    for (String name : LOAD_ORDER) {
+  private static TorchShim open(Libtorch libtorch, List<String> names) {
+    for (String name : names) {
       if (libtorch.has(name) || name.equals(SHIM_HOME)) {
         LOADED.put(name, NativeLibrary.getInstance(libtorch.file(name).toString(), LAZY));
       }

@@ -29,13 +29,19 @@ final class TorchSearch {
 
   private TorchSearch() {}
 
-  /** What the user named, or else the torch of the active environment. */
+  /** The Python environment that pip installed zdoctor in, as the launcher says. */
+  static Optional<Path> installedIn(Map<String, String> environment) {
+    return Optional.ofNullable(environment.get("ZDOCTOR_PYTHON_PREFIX")).map(Path::of);
+  }
+
+  /** What the user named, or else the torch of zdoctor's own environment or of the active one. */
   static Optional<Libtorch> find(@Nullable Path named, Map<String, String> environment) {
     Interpreters interpreters = new Interpreters(environment);
     Stream<Path> places =
         named != null
             ? Stream.of(named)
             : Stream.of(
+                    installedIn(environment).stream(),
                     interpreters.folders("PYTHONPATH"),
                     interpreters.folders("VIRTUAL_ENV"),
                     interpreters.onPath().stream(),
@@ -47,7 +53,7 @@ final class TorchSearch {
         .flatMap(place -> roots(place, interpreters))
         .flatMap(TorchSearch::libraryFolders)
         .map(Libtorch::new)
-        .filter(libtorch -> libtorch.has("torch"))
+        .filter(libtorch -> libtorch.has("torch_cpu"))
         .findFirst()
         .map(Libtorch::inCondaEnvironment);
   }

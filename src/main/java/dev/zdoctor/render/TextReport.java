@@ -15,13 +15,20 @@ public record TextReport(Style style) {
   private static final String INDENT = "  ";
 
   public String full(Report report) {
+    return whole(report, Stream.of(verdict(report)));
+  }
+
+  public String withoutVerdict(Report report) {
+    return whole(report, Stream.empty());
+  }
+
+  private String whole(Report report, Stream<String> verdict) {
     List<List<String>> sections = new ArrayList<>();
     BlockText blocks = new BlockText(style);
     report.body().forEach(block -> sections.add(blocks.lines(block)));
     report.findings().forEach(finding -> sections.add(finding(finding)));
     report.summary().forEach(block -> sections.add(blocks.lines(block)));
-    sections.add(
-        Stream.concat(unchecked(List.of(report)).lines(), Stream.of(verdict(report))).toList());
+    sections.add(Stream.concat(unchecked(List.of(report)).lines(), verdict).toList());
     return join(sections);
   }
 

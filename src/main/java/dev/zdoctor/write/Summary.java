@@ -7,12 +7,11 @@ import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.tensor.DType;
-import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Training;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** Says what was written, how it will load, and what deleting the shards would cost. */
+/** Says what was written, and how it will load. */
 public final class Summary {
   private Summary() {}
 
@@ -72,22 +71,9 @@ public final class Summary {
           "The model was trained in bf16. To serve it so, in half the memory, pass"
               + " dtype=\"bfloat16\" to from_pretrained, or consolidate with --dtype bf16.");
     }
-    if (training != null) {
-      boolean rounded =
-          model.outputs().stream()
-              .anyMatch(output -> !output.dtype().holds(output.tensor().dtype()));
-      report.conclude(
-          published.flawed()
-              ? "Keep " + model.main().name() + " until the errors are resolved."
-              : costOfDeleting(model.main(), rounded));
+    if (training != null && published.flawed()) {
+      report.conclude("Keep " + model.main().name() + " until the errors are resolved.");
     }
-  }
-
-  public static String costOfDeleting(Source shards, boolean rounded) {
-    return "Without "
-        + shards.name()
-        + " you cannot resume training"
-        + (rounded ? ", and you lose the weights' full precision." : ".");
   }
 
   private static Optional<DType> configuredDtype(Path folder) {

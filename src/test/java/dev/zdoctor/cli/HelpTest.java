@@ -87,4 +87,18 @@ class HelpTest {
                 .map(colour))
         .containsExactly(true, false, false);
   }
+
+  @Test
+  void commonOptionsComeBeforeRareOnes() {
+    assertThat(Zdoctor.text("consolidate", "--help").out())
+        .containsSubsequence(
+            "--dtype",
+            "--force",
+            "--json",
+            "\nLess common options:\n",
+            "--keep-names",
+            "--threads",
+            "Examples:");
+    assertThat(Zdoctor.text("estimate", "--help").out()).doesNotContain("Less common");
+  }
 }

@@ -2,6 +2,7 @@ package dev.zdoctor.check.data;
 
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Findings;
+import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.InputFile;
 import dev.zdoctor.io.Storage;
 import dev.zdoctor.stream.Streamer;
@@ -45,9 +46,13 @@ public final class Integrity {
         .toList();
   }
 
-  /** Names the checksums that the files do not have. */
+  /** Names the checksums that torch's files lack. That safetensors has none is no news. */
   public static List<String> unchecked(Source source) {
-    boolean lacking = source.storages().stream().anyMatch(storage -> !storage.hasCrc());
+    boolean lacking =
+        source.storages().stream()
+            .anyMatch(
+                storage ->
+                    !storage.hasCrc() && !Words.name(storage.file()).endsWith(".safetensors"));
     return lacking
         ? List.of("flipped bits in " + source.name() + " (it was saved without checksums)")
         : List.of();

@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** One row for each checkpoint of a run, and what deleting shards would cost. */
+/** One row for each checkpoint of a run. */
 final class RunTable {
   private static final List<String> COLUMNS = List.of("intact", "resumable", "loadable");
   private static final Map<String, String> ONLY_COPY =
@@ -48,11 +48,7 @@ final class RunTable {
                     .orElse("")
                 + reports.stream()
                     .flatMap(RunTable::whyNotResumable)
-                    .collect(Collectors.joining())),
-        new Block.Paragraph(
-            "Deleting a global_step folder ends resuming from it, and gives up its fp32 precision"
-                + " unless you consolidate first. Unless only copy says no, the weights may go with"
-                + " it. --deep compares every value with the copy's."));
+                    .collect(Collectors.joining())));
   }
 
   /** Errors follow the table in full. */

@@ -19,7 +19,6 @@ import dev.zdoctor.stream.EngineSession;
 import dev.zdoctor.stream.Host;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.Source;
-import dev.zdoctor.write.Summary;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -133,20 +132,14 @@ public record Diff(Host host, Selection selection) {
                   + Words.number(identical)
                   + (identical == 1 ? " is" : " are")
                   + " identical.");
-      Stream.of(left, right)
-          .map(Side::source)
-          .filter(source -> source.kind() == Source.Kind.SHARDS)
-          .findFirst()
-          .ifPresent(
-              shards ->
-                  report.conclude(
-                      read.stream()
-                              .filter(source -> source.kind() != Source.Kind.SHARDS)
-                              .flatMap(source -> source.paths().stream())
-                              .anyMatch(Checkpoint::dependsOnShards)
-                          ? "The export lies in a folder of shards or links into one, and would go"
-                              + " with it."
-                          : Summary.costOfDeleting(shards, result.rounded() > 0)));
+      if (Stream.of(left, right).anyMatch(side -> side.source().kind() == Source.Kind.SHARDS)
+          && read.stream()
+              .filter(source -> source.kind() != Source.Kind.SHARDS)
+              .flatMap(source -> source.paths().stream())
+              .anyMatch(Checkpoint::dependsOnShards)) {
+        report.conclude(
+            "The export lies in a folder of shards or links into one, and would go with it.");
+      }
     }
   }
 

@@ -52,9 +52,7 @@ final class RankShares {
     report.show(
         new Block.Paragraph(
             partitioned
-                ? "The parameters were partitioned. If the run still ran out of memory, the usual"
-                    + " causes are activations, or a model that was built whole on each GPU"
-                    + " before the ZeRO-3 config was active."
+                ? "The parameters were partitioned."
                 : training.stage() == 3
                     ? "The parameters were not partitioned: the run had one rank."
                     : "The parameters were not partitioned: below stage 3, every GPU holds the"

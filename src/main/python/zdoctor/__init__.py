@@ -1,0 +1,20 @@
+"""Checks and consolidates DeepSpeed ZeRO checkpoints, by running the zdoctor command."""
+
+from typing import TYPE_CHECKING
+
+from zdoctor._commands import check, consolidate
+from zdoctor._report import CheckpointError, Finding, Report, ZdoctorError
+
+__all__ = ["CheckpointError", "Finding", "Report", "ZdoctorError", "check", "consolidate"]
+
+if TYPE_CHECKING:
+    from zdoctor._callback import CheckpointCallback as CheckpointCallback
+else:
+
+    def __getattr__(name: str) -> object:
+        # Only the callback needs transformers, which takes seconds to import.
+        if name == "CheckpointCallback":
+            from zdoctor._callback import CheckpointCallback
+
+            return CheckpointCallback
+        raise AttributeError(f"module 'zdoctor' has no attribute {name!r}")

@@ -1,0 +1,91 @@
+"""Checks each save of a transformers Trainer."""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+from zdoctor._commands import check
+from zdoctor._ranks import Ranks
+from zdoctor._report import Report
+
+_log = logging.getLogger("zdoctor")
+_GRACE_SECONDS = 5
+
+
+class CheckpointCallback(TrainerCallback):
+    """Checks each checkpoint on rank 0, once all ranks have saved it. Give it to the Trainer on every rank.
+
+    It logs what it finds. With `stop_on_error`, an error in a checkpoint also ends training on all ranks, and sets
+    `stopped`. A check that cannot run, or that takes over `timeout` seconds, is logged and never ends training.
+    On rank 0, `report` is that of the latest checkpoint.
+    """
+
+    def __init__(
+        self, *, stop_on_error: bool = False, deep: bool = False, strict: bool = False, timeout: float = 300
+    ) -> None:
+        self.stop_on_error = stop_on_error
+        self.deep = deep
+        self.strict = strict
+        self.timeout = timeout
+        self.report: Report | None = None
+        self.stopped = False
+        self._ranks: Ranks | None = None
+        self._saves = 0
+
+    def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        self.stopped = False
+        self._ranks = Ranks()
+        self._ranks.arrive("begin")
+
+    def on_save(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        self.report = None
+        ranks = self._ranks
+        # A step lies between the beginning and any save, so a rank that has not arrived never will.
+        if ranks is None or not ranks.all_arrived("begin"):
+            _log.warning(
+                "zdoctor checks nothing: give CheckpointCallback to the Trainer on every rank, before train()."
+            )
+            return
+        self._saves += 1
+        saved, stop = f"saved/{self._saves}", f"stop/{self._saves}"
+        ranks.arrive(saved)
+        if ranks.is_first:
+            failed = self._fails(ranks, saved, args, state)
+            self.stopped = ranks.decide(stop, failed and self.stop_on_error)
+        else:
+            self.stopped = ranks.await_decision(stop, self.timeout + _GRACE_SECONDS)
+        if self.stopped:
+            control.should_training_stop = True
+            if ranks.is_first:
+                _log.error("zdoctor stops training after step %d.", state.global_step)
+
+    def _fails(self, ranks: Ranks, saved: str, args: TrainingArguments, state: TrainerState) -> bool:
+        deadline = time.monotonic() + self.timeout
+        try:
+            if not ranks.all_arrived(saved, self.timeout):
+                raise TimeoutError("some ranks had not finished saving it")
+            folder = _folder(args, state)
+            seconds = max(0, deadline - time.monotonic())
+            self.report = report = check(folder, deep=self.deep, strict=self.strict, timeout=seconds)
+        except Exception as cause:  # A failure to check must not cost the run.
+            _log.warning("zdoctor did not check the checkpoint of step %d: %s", state.global_step, cause)
+            return False
+        _log.log(logging.ERROR if not report else logging.WARNING if report.warnings else logging.INFO, "%s", report)
+        if args.save_on_each_node and ranks.count > int(os.getenv("LOCAL_WORLD_SIZE", "0")):
+            # The other nodes may keep their files where this one cannot see them.
+            return report.exit_code == 1 and any(error.code != "missing-rank" for error in report.errors)
+        return report.exit_code == 1
+
+
+def _folder(args: TrainingArguments, state: TrainerState) -> Path:
+    run, name = Path(str(args.output_dir)), f"checkpoint-{state.global_step}"
+    if state.is_hyper_param_search:
+        # Each trial has a folder, whose name callbacks are not told.
+        return max(run.glob(f"*/{name}"), key=lambda folder: folder.stat().st_mtime)
+    return run / name

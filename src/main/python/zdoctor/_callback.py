@@ -21,9 +21,9 @@ _GRACE_SECONDS = 5
 class CheckpointCallback(TrainerCallback):
     """Checks each checkpoint on rank 0, once all ranks have saved it. Give it to the Trainer on every rank.
 
-    It logs what it finds. With `stop_on_error`, an error in a checkpoint also ends training on all ranks, and sets
-    `stopped`. A check that cannot run, or that takes over `timeout` seconds, is logged and never ends training.
-    On rank 0, `report` is that of the latest checkpoint.
+    It logs what it finds. With `stop_on_error`, an error in a checkpoint also ends training on all ranks after the
+    next step, and sets `stopped`. A check that cannot run, or that takes over `timeout` seconds, is logged and never
+    ends training. On rank 0, `report` is that of the latest checkpoint.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class CheckpointCallback(TrainerCallback):
         self.report: Report | None = None
         self.stopped = False
         self._ranks: Ranks | None = None
-        self._saves = 0
+        self._unchecked_step: int | None = None
 
     def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         self.stopped = False
@@ -44,37 +44,46 @@ class CheckpointCallback(TrainerCallback):
         self._ranks.arrive("begin")
 
     def on_save(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        # Callbacks after this one may still write to the checkpoint, and that is where many empty adapters come from.
+        self._unchecked_step = state.global_step
+
+    def on_step_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        if self._check_last_save(args, state, may_stop=self.stop_on_error):
+            self.stopped = control.should_training_stop = True
+
+    def on_train_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        self._check_last_save(args, state, may_stop=False)
+
+    def _check_last_save(self, args: TrainingArguments, state: TrainerState, may_stop: bool) -> bool:
+        """Returns whether to stop, which is the same on every rank."""
+        ranks, step, self._unchecked_step = self._ranks, self._unchecked_step, None
+        if step is None:
+            return False
         self.report = None
-        ranks = self._ranks
         # A step lies between the beginning and any save, so a rank that has not arrived never will.
         if ranks is None or not ranks.all_arrived("begin"):
-            _log.warning(
-                "zdoctor checks nothing: give CheckpointCallback to the Trainer on every rank, before train()."
-            )
-            return
-        self._saves += 1
-        saved, stop = f"saved/{self._saves}", f"stop/{self._saves}"
-        ranks.arrive(saved)
-        if ranks.is_first:
-            failed = self._fails(ranks, saved, args, state)
-            self.stopped = ranks.decide(stop, failed and self.stop_on_error)
-        else:
-            self.stopped = ranks.await_decision(stop, self.timeout + _GRACE_SECONDS)
-        if self.stopped:
-            control.should_training_stop = True
-            if ranks.is_first:
-                _log.error("zdoctor stops training after step %d.", state.global_step)
+            _log.warning("zdoctor checks nothing: give CheckpointCallback to the Trainer of every rank before train().")
+            return False
+        ranks.arrive(f"saved/{step}")
+        if not ranks.is_first:
+            return ranks.await_decision(f"stop/{step}", self.timeout + _GRACE_SECONDS)
+        stop = ranks.decide(f"stop/{step}", self._fails(ranks, step, args, state) and may_stop)
+        if stop:
+            _log.error("zdoctor stops training, since the checkpoint of step %d has an error.", step)
+        return stop
 
-    def _fails(self, ranks: Ranks, saved: str, args: TrainingArguments, state: TrainerState) -> bool:
+    def _fails(self, ranks: Ranks, step: int, args: TrainingArguments, state: TrainerState) -> bool:
         deadline = time.monotonic() + self.timeout
         try:
-            if not ranks.all_arrived(saved, self.timeout):
+            if not ranks.all_arrived(f"saved/{step}", self.timeout):
                 raise TimeoutError("some ranks had not finished saving it")
-            folder = _folder(args, state)
+            folder = _folder(step, args, state)
+            if args.save_total_limit == 1 and state.best_model_checkpoint and not folder.exists():
+                return False  # At its end, the Trainer deletes all but the best.
             seconds = max(0, deadline - time.monotonic())
             self.report = report = check(folder, deep=self.deep, strict=self.strict, timeout=seconds)
         except Exception as cause:  # A failure to check must not cost the run.
-            _log.warning("zdoctor did not check the checkpoint of step %d: %s", state.global_step, cause)
+            _log.warning("zdoctor did not check the checkpoint of step %d: %s", step, cause)
             return False
         _log.log(logging.ERROR if not report else logging.WARNING if report.warnings else logging.INFO, "%s", report)
         if args.save_on_each_node and ranks.count > int(os.getenv("LOCAL_WORLD_SIZE", "0")):
@@ -83,8 +92,8 @@ class CheckpointCallback(TrainerCallback):
         return report.exit_code == 1
 
 
-def _folder(args: TrainingArguments, state: TrainerState) -> Path:
-    run, name = Path(str(args.output_dir)), f"checkpoint-{state.global_step}"
+def _folder(step: int, args: TrainingArguments, state: TrainerState) -> Path:
+    run, name = Path(str(args.output_dir)), f"checkpoint-{step}"
     if state.is_hyper_param_search:
         # Each trial has a folder, whose name callbacks are not told.
         return max(run.glob(f"*/{name}"), key=lambda folder: folder.stat().st_mtime)

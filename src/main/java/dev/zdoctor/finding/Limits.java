@@ -4,7 +4,7 @@ import java.nio.file.Path;
 import java.util.function.Supplier;
 
 /**
- * The most that zdoctor reads. docs/limits.md sets each beside what a trillion parameters on 1,024
+ * The most that zdoctor reads. docs/layouts.md sets each beside what a trillion parameters on 1,024
  * ranks bring.
  */
 public final class Limits {

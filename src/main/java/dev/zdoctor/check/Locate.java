@@ -67,9 +67,9 @@ public final class Locate {
                 () ->
                     new Fault(
                         Code.BAD_USAGE,
-                        path
-                            + " is not a run folder whose trainer_state.json names a best"
-                            + " checkpoint.",
+                        "No trainer_state.json of a checkpoint in "
+                            + path
+                            + " names a best checkpoint.",
                         "Name the Trainer's output folder, or leave out --best and name the"
                             + " checkpoint."));
     report

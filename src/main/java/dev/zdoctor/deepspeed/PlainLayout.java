@@ -120,7 +120,7 @@ final class PlainLayout implements Layout {
       Limits.require(
           save.lead().path(),
           candidates.size(),
-          "tensors of one shape beside nameless masters",
+          "tensors of one shape whose fp32 copies were saved without names",
           Limits.NAMELESS_MASTERS_OF_ONE_SHAPE);
       if (candidates.size() > 1) {
         Sample sample = Sample.of(master);
@@ -131,9 +131,10 @@ final class PlainLayout implements Layout {
       }
       if (candidates.size() != 1 || pairs.put(candidates.get(0), master) != null) {
         throw save.unsupported(
-            "a checkpoint without ZeRO whose nameless masters of shape "
+            "a checkpoint without ZeRO whose fp32 copies of the weights have no names, where those"
+                + " of shape "
                 + master.shape()
-                + " cannot be matched with the model's weights beyond doubt",
+                + " could belong to several weights or to none",
             Layout.USE_DEEPSPEED);
       }
     }

@@ -40,7 +40,7 @@ public final class RepeatedPickles<S> {
                   other.summary(),
                   zip.input(),
                   zip.savedAs(),
-                  other.storages().alike(file, zip.storages(other.references()).values()));
+                  other.storages().alike(file, other.references().stream().map(zip::storage)));
             }
           }
           TorchFile parsed = zip.parse();

@@ -17,7 +17,6 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -67,41 +66,37 @@ record TorchZip(
     } catch (BufferUnderflowException e) {
       throw Fault.corrupt(input.path(), "has a pickle that ends too early");
     }
-    return new TorchFile(
-        input, savedAs(), parsed, storages(StorageReference.allIn(parsed).values()));
+    Map<String, Storage> storages = new LinkedHashMap<>();
+    StorageReference.allIn(parsed)
+        .forEach((key, reference) -> storages.put(key, storage(reference)));
+    return new TorchFile(input, savedAs(), parsed, storages);
   }
 
   String savedAs() {
     return root.substring(0, root.length() - 1);
   }
 
-  /** By key. Throws a fault unless each is there, in the size that its reference says. */
-  Map<String, Storage> storages(Collection<StorageReference> references) {
+  /** Throws a fault unless it is there, in the size that its reference says. */
+  Storage storage(StorageReference reference) {
     Path file = input.path();
-    Map<String, Storage> storages = new LinkedHashMap<>();
-    for (StorageReference reference : references) {
-      String name = "data/" + reference.key();
-      Storage entry = entries.get(root + name);
-      if (entry == null) {
-        throw Fault.corrupt(file, "lacks the storage " + name + ": its save stopped half way")
-            .because(Cause.Known.ENTRY_ABSENT);
-      }
-      if (entry.length() != reference.bytes()) {
-        throw Fault.corrupt(
-                file,
-                "has "
-                    + entry.length()
-                    + " bytes in "
-                    + name
-                    + " where its pickle says "
-                    + reference.bytes())
-            .because(Cause.Known.OTHER_SIZE);
-      }
-      storages.put(
-          reference.key(),
-          new Storage(file, name, entry.offset(), entry.length(), entry.crc(), order));
+    String name = "data/" + reference.key();
+    Storage entry = entries.get(root + name);
+    if (entry == null) {
+      throw Fault.corrupt(file, "lacks the storage " + name + ": its save stopped half way")
+          .because(Cause.Known.ENTRY_ABSENT);
     }
-    return storages;
+    if (entry.length() != reference.bytes()) {
+      throw Fault.corrupt(
+              file,
+              "has "
+                  + entry.length()
+                  + " bytes in "
+                  + name
+                  + " where its pickle says "
+                  + reference.bytes())
+          .because(Cause.Known.OTHER_SIZE);
+    }
+    return new Storage(file, name, entry.offset(), entry.length(), entry.crc(), order);
   }
 
   private static ByteOrder byteOrder(FileChannel channel, @Nullable Storage entry)

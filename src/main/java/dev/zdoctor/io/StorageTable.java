@@ -7,6 +7,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * The storages of one file that have any bytes. It keeps numbers in place of objects, since a run
@@ -35,14 +36,14 @@ public final class StorageTable extends AbstractList<Storage> {
   }
 
   public static StorageTable of(Path file, Collection<Storage> all) {
-    List<Storage> storages = withBytes(all);
+    List<Storage> storages = withBytes(all.stream());
     Map<String, Integer> places = new HashMap<>();
     storages.forEach(storage -> places.put(storage.entry(), places.size()));
     return new StorageTable(file, storages, storages.stream().map(Storage::entry).toList(), places);
   }
 
   /** For another file whose storages have the same names and sizes, in the same order. */
-  public StorageTable alike(Path other, Collection<Storage> all) {
+  public StorageTable alike(Path other, Stream<Storage> all) {
     return new StorageTable(other, withBytes(all), entries, places);
   }
 
@@ -68,7 +69,7 @@ public final class StorageTable extends AbstractList<Storage> {
     return entries.size();
   }
 
-  private static List<Storage> withBytes(Collection<Storage> all) {
-    return all.stream().filter(storage -> storage.length() > 0).toList();
+  private static List<Storage> withBytes(Stream<Storage> all) {
+    return all.filter(storage -> storage.length() > 0).toList();
   }
 }

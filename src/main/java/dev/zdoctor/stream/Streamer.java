@@ -124,11 +124,17 @@ public final class Streamer implements AutoCloseable {
   /** Returns a difference for each pair, in order. */
   public List<Difference> compare(List<Pair> pairs) {
     BlockComparer comparer = new BlockComparer(reader, operations, operands, pairs);
+    // Both sides and their differences share the host's cache, and each thread keeps that much
+    // memory.
+    int step =
+        operations.hasOwnMemory()
+            ? tuning.blockBytes()
+            : Math.max(Double.BYTES, tuning.blockBytes() / 4);
     run(
         "Comparing",
         pairs.isEmpty()
             ? List.of()
-            : List.of(new Workers.Job(comparer.length(), tuning.blockBytes(), comparer::compare)));
+            : List.of(new Workers.Job(comparer.length(), step, comparer::compare)));
     return comparer.differences();
   }
 

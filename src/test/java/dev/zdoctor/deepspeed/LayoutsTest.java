@@ -142,7 +142,7 @@ class LayoutsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"z0-twins, nameless masters", "z2-universal-round-robin, round_robin_gradients"})
+  @CsvSource({"z0-twins, have no names", "z2-universal-round-robin, round_robin_gradients"})
   void refusesDoubtfulMastersButNotTheLiveCopy(String name, String reason) throws IOException {
     RealSave save = RealSave.unpack(name, folder);
     for (Object[] options : List.of(new Object[0], new Object[] {"--weights", "masters"})) {

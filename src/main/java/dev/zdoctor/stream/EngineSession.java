@@ -19,7 +19,7 @@ public final class EngineSession implements AutoCloseable {
   /** Only a collection frees their buffers, so one streamer after another uses the same. */
   private final Map<Tuning, Workers> workers = new HashMap<>();
 
-  private EngineSession(Host host, CompletableFuture<Engines.Started> engine) {
+  EngineSession(Host host, CompletableFuture<Engines.Started> engine) {
     this.host = host;
     this.engine = engine;
   }
@@ -48,11 +48,6 @@ public final class EngineSession implements AutoCloseable {
   }
 
   private Streamer streamer(Tuning tuning, Report.Builder report) {
-    Runnable note =
-        () -> {
-          Engines.Started started = Parallel.await(engine);
-          report.addAll(started.findings()).fact("engine", started.operations().description());
-        };
     boolean isBundled = host.libtorch() == null && !Engines.uploads(host.processor());
     Operations operations =
         isBundled ? new StartingEngine(engine) : Parallel.await(engine).operations();
@@ -61,7 +56,15 @@ public final class EngineSession implements AutoCloseable {
         tuning,
         host.progress(),
         workers.computeIfAbsent(tuning, unused -> new Workers(tuning, operations.hasOwnMemory())),
-        note);
+        () -> note(report));
+  }
+
+  /** A failure to start has been thrown already, by whatever needed the engine. */
+  private void note(Report.Builder report) {
+    Engines.Started started = engine.exceptionally(failure -> null).join();
+    if (started != null) {
+      report.addAll(started.findings()).fact("engine", started.operations().description());
+    }
   }
 
   /** The JVM can crash if it exits while libtorch is half loaded. */

@@ -3,6 +3,7 @@ package dev.zdoctor.engine;
 import ai.djl.Device;
 import ai.djl.engine.Engine;
 import ai.djl.pytorch.engine.PtNDManager;
+import ai.djl.pytorch.jni.JniUtils;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Function;
@@ -65,6 +66,9 @@ final class TorchOperations implements Operations {
   }
 
   private <T> T on(Batch batch, Function<TorchBatch, T> work) {
+    // libtorch applies its limit of one thread to a caller only once that asks for it. Until then
+    // BLAS would split a product over all cores, which changes its last bits.
+    JniUtils.getNumThreads();
     try (PtNDManager host = root.newSubManager(Device.cpu())) {
       TorchMemory memory =
           hasOwnMemory

@@ -49,15 +49,15 @@ public record Tuning(int threads, int chunkBytes, int blockBytes) {
   }
 
   /**
-   * A merge keeps a core busy, and takes scratch memory for each thread. Settings that are not the
-   * default stay.
+   * A merge keeps a core busy, and takes scratch memory for each thread. The last bits of a product
+   * depend on the size of a block, so that must not depend on the number of threads.
    */
   Tuning forMerging() {
-    return equals(forThisMachine())
-        ? new Tuning(
-            Math.min(threads, Runtime.getRuntime().availableProcessors()),
-            chunkBytes,
-            blockBytes / 2)
-        : this;
+    return new Tuning(
+        equals(forThisMachine())
+            ? Math.min(threads, Runtime.getRuntime().availableProcessors())
+            : threads,
+        chunkBytes,
+        blockBytes == BLOCK_BYTES ? BLOCK_BYTES / 2 : blockBytes);
   }
 }

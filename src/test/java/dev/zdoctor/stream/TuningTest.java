@@ -2,6 +2,7 @@ package dev.zdoctor.stream;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -17,5 +18,12 @@ class TuningTest {
   })
   void threadsFollowCoresAndMemory(int cores, long mebibytes, int threads) {
     assertThat(Tuning.forMachine(cores, mebibytes << 20).threads()).isEqualTo(threads);
+  }
+
+  @Test
+  void aMergeHasTheSameBlocksWithAnyNumberOfThreads() {
+    Tuning chosen = Tuning.withThreads(3).forMerging();
+    assertThat(chosen.threads()).isEqualTo(3);
+    assertThat(chosen.blockBytes()).isEqualTo(Tuning.forThisMachine().forMerging().blockBytes());
   }
 }

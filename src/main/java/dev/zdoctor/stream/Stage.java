@@ -34,6 +34,9 @@ final class Stage {
   /** The tensor that the buffer starts with, which the next batch need not read again. */
   private @Nullable Tensor kept;
 
+  /** A reader verifies only what it has read itself, so no other may use the kept bytes. */
+  private @Nullable StorageReader keptFor;
+
   private record Slice(int number, long first, int count) {}
 
   Stage(boolean joins) {
@@ -73,12 +76,15 @@ final class Stage {
   Operand.Read addRecurring(Tensor tensor, StorageReader reader) {
     int count = Math.toIntExact(tensor.elements());
     boolean isFirst = length == 0;
-    if (isFirst && kept == tensor) {
+    if (isFirst && kept == tensor && keptFor == reader) {
       length = (int) tensor.bytes();
       return piece(tensor.dtype(), 0, count);
     }
     Operand.Read read = addRuns(tensor, 0, count, 1, 0, reader);
-    kept = isFirst ? tensor : kept;
+    if (isFirst) {
+      kept = tensor;
+      keptFor = reader;
+    }
     return read;
   }
 

@@ -53,7 +53,7 @@ final class TorchSearch {
         .flatMap(place -> roots(place, interpreters))
         .flatMap(TorchSearch::libraryFolders)
         .map(Libtorch::new)
-        .filter(libtorch -> libtorch.has("torch_cpu"))
+        .filter(libtorch -> libtorch.has("torch"))
         .findFirst()
         .map(Libtorch::inCondaEnvironment);
   }

@@ -123,4 +123,23 @@ class OutputTest {
         .contains("Writing [######-")
         .endsWith("25% of 100.0 GB, 1.0 GB/s, 1 min 15 s left");
   }
+
+  @Test
+  void aSuccessSaysNothingThatHoldsForEveryCheckpoint(@TempDir Path out) {
+    assertThat(Zdoctor.text("consolidate", Samples.path("z3-llama"), out).out())
+        .contains("Wrote")
+        .doesNotContain("resume");
+    assertThat(Zdoctor.text("check", out, "--deep").out())
+        .contains("OK")
+        .doesNotContain("checksums");
+    assertThat(Zdoctor.text("inspect", Samples.path("z3-llama")).out())
+        .contains("partitioned")
+        .doesNotContain("memory");
+    assertThat(Zdoctor.text("check", Samples.path("z3-trainer-run")).out())
+        .contains("only copy")
+        .doesNotContain("Deleting");
+    assertThat(Zdoctor.text("estimate", "--params", "7B").out())
+        .contains("Each GPU")
+        .doesNotContain("OK");
+  }
 }

@@ -163,4 +163,36 @@ class TorchSearchTest {
     assertThat(TorchSearch.find(root.resolve("usr"), Map.of("VIRTUAL_ENV", root + "/venv")))
         .isEmpty();
   }
+
+  @Test
+  void theWheelsOwnEnvironmentBeatsTheActiveOne() throws IOException {
+    torchIn("active/lib/python3.12/site-packages");
+    Path own = torchIn("own/lib/python3.12/site-packages");
+    Map<String, String> environment =
+        Map.of("VIRTUAL_ENV", root + "/active", "ZDOCTOR_PYTHON_PREFIX", root + "/own");
+    assertThat(TorchSearch.find(null, environment).map(Libtorch::folder)).contains(own);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"1.13.1", "2.0.1+cu118", "2.6.0"})
+  void besideAnOldTorchTheWheelQuietlyTakesTheTwin(String version) throws IOException {
+    torchIn("own/lib/python3.12/site-packages");
+    file("own/lib/python3.12/site-packages/torch/version.py", "__version__ = '" + version + "'");
+    Engines.Started started =
+        Engines.start(Processor.CPU, null, Map.of("ZDOCTOR_PYTHON_PREFIX", root + "/own"));
+    assertThat(started.operations()).isInstanceOf(JavaOperations.class);
+    assertThat(started.findings()).isEmpty();
+  }
+
+  @Test
+  void aPassedSelfTestHoldsOnlyUntilTheLibraryChanges() throws IOException {
+    String library = "torch/lib/" + System.mapLibraryName("torch_cpu");
+    Libtorch libtorch = new Libtorch(file(library, "one release").getParent());
+    Path stamp = file("self-test.stamp", "");
+    assertThat(SelfTestStamp.of(stamp, libtorch).isWritten()).isFalse();
+    SelfTestStamp.of(stamp, libtorch).write();
+    assertThat(SelfTestStamp.of(stamp, libtorch).isWritten()).isTrue();
+    file(library, "another release");
+    assertThat(SelfTestStamp.of(stamp, libtorch).isWritten()).isFalse();
+  }
 }

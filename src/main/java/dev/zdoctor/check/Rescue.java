@@ -2,6 +2,7 @@ package dev.zdoctor.check;
 
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.Run;
+import dev.zdoctor.checkpoint.Saver;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.io.Disk;
@@ -30,10 +31,6 @@ public record Rescue(Judge judge, SoundNeighbours others) {
           Code.SHAPE_MISMATCH,
           Code.MISSING_TENSOR,
           Code.UNSAFE_PICKLE);
-  private static final String NEXT_TIME =
-      "Next time, set stage3_gather_16bit_weights_on_model_save to true and call"
-          + " trainer.save_model() on every rank, or keep the global_step folder until zdoctor"
-          + " check passes.";
 
   SourceResult explain(SourceResult export) {
     if (export.sound()) {
@@ -129,7 +126,8 @@ public record Rescue(Judge judge, SoundNeighbours others) {
                         + ": it has no ZeRO shards, and no checkpoint beside it is sound. No tool"
                         + " can rebuild them from this folder.",
                     "Look for a global_step folder on the training nodes or in a backup. "
-                        + NEXT_TIME))
+                        + Saver.of(checkpoint).advice()
+                        + " Keep the shards until zdoctor check passes."))
         .inFile(checkpoint.folder());
   }
 

@@ -1,7 +1,10 @@
 package dev.zdoctor.command.explain;
 
+import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.MapperFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import dev.zdoctor.checkpoint.Saver;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -11,19 +14,40 @@ import java.util.Objects;
 import java.util.stream.Stream;
 
 /**
- * The contents of signatures.yaml.
+ * The contents of signatures.yaml, and of the topics that it lists.
  *
- * @param phrases lists that several signatures share
  * @param signatures causes before their consequences
  */
-record Catalogue(Map<String, List<String>> phrases, List<Signature> signatures) {
+record Catalogue(Index index, List<Signature> signatures) {
+
+  /**
+   * signatures.yaml itself.
+   *
+   * @param phrases lists that several signatures share
+   * @param savers the phrases that show what a script saves with, the most telling first
+   * @param words a regular expression for each thing that a person may say
+   */
+  record Index(
+      List<String> topics,
+      Map<String, List<String>> phrases,
+      Map<Saver, List<String>> savers,
+      Map<String, String> words) {}
 
   static Catalogue load() {
-    try (InputStream data = Catalogue.class.getResourceAsStream("signatures.yaml")) {
-      return YAMLMapper.builder()
-          .enable(MapperFeature.ACCEPT_CASE_INSENSITIVE_ENUMS)
-          .build()
-          .readValue(data, Catalogue.class);
+    ObjectMapper yaml =
+        YAMLMapper.builder().enable(MapperFeature.ACCEPT_CASE_INSENSITIVE_ENUMS).build();
+    Index index = read(yaml, "signatures.yaml", new TypeReference<Index>() {});
+    TypeReference<List<Signature>> topic = new TypeReference<>() {};
+    return new Catalogue(
+        index,
+        index.topics().stream()
+            .flatMap(name -> read(yaml, "signatures/" + name + ".yaml", topic).stream())
+            .toList());
+  }
+
+  private static <T> T read(ObjectMapper yaml, String resource, TypeReference<T> type) {
+    try (InputStream data = Catalogue.class.getResourceAsStream(resource)) {
+      return yaml.readValue(data, type);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -34,14 +58,32 @@ record Catalogue(Map<String, List<String>> phrases, List<Signature> signatures) 
     return expand(List.of("$mismatch"));
   }
 
+  /** The phrases of which it matters only whether a log has them. */
+  List<String> circumstances() {
+    Stream<List<String>> ofSignatures =
+        signatures.stream()
+            .flatMap(
+                each ->
+                    Stream.of(each.with(), each.unless(), List.copyOf(each.fixWith().keySet())));
+    return Stream.concat(ofSignatures, index.savers().values().stream())
+        .flatMap(entries -> expand(entries).stream())
+        .distinct()
+        .toList();
+  }
+
   List<String> expand(List<String> entries) {
     return entries.stream()
         .flatMap(
             entry ->
                 entry.startsWith("$")
-                    ? Objects.requireNonNull(phrases.get(entry.substring(1)), entry).stream()
+                    ? expand(Objects.requireNonNull(index.phrases().get(entry.substring(1)), entry))
+                        .stream()
                     : Stream.of(entry))
         .toList();
+  }
+
+  String words(String name) {
+    return Objects.requireNonNull(index.words().get(name), name);
   }
 
   Signature named(String id) {

@@ -12,7 +12,6 @@ final class Evidence {
 
   private final Set<String> tensors = new LinkedHashSet<>();
   private Scanner.@Nullable Hit first;
-  private boolean ruledOut;
 
   void add(Scanner.Hit hit) {
     if (first == null) {
@@ -24,12 +23,8 @@ final class Evidence {
     }
   }
 
-  void ruleOut() {
-    ruledOut = true;
-  }
-
-  boolean holds() {
-    return first != null && !ruledOut;
+  boolean wasSeen() {
+    return first != null;
   }
 
   List<String> tensors() {

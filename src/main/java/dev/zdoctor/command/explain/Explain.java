@@ -12,6 +12,7 @@ import dev.zdoctor.check.data.ShardData;
 import dev.zdoctor.check.resume.Resumability;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.Saver;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.command.Guard;
 import dev.zdoctor.finding.Block;
@@ -37,6 +38,8 @@ import org.jspecify.annotations.Nullable;
 /** {@code zdoctor explain}: who is at fault in a log, or what a code means. */
 public record Explain(InputStream standardInput, @Nullable Path folder, Selection selection) {
   private static final String STANDARD_INPUT = "-";
+  private static final String GUESS =
+      "This is the likely cause, going by the description. An error message would tell more.";
   private static final Pattern COMMAND = Pattern.compile("zdoctor (\\w+) " + Diagnosis.FOLDER);
 
   /** A checkpoint, the checks' report on it, and what that means for a diagnosis. */
@@ -72,12 +75,17 @@ public record Explain(InputStream standardInput, @Nullable Path folder, Selectio
   private void diagnose(Path source, Report.Builder report) {
     Log log = read(source);
     Examined files = folder == null ? null : examine(folder, report);
-    List<Diagnosis> diagnoses = log.diagnoses(files == null ? Set.of() : files.observations());
+    List<Diagnosis> diagnoses =
+        files == null
+            ? log.diagnoses()
+            : log.diagnoses(files.observations(), Saver.of(files.checkpoint()));
     Blame fault = diagnoses.isEmpty() ? Blame.UNRELATED : diagnoses.get(0).fault();
+    boolean likely = !diagnoses.isEmpty() && diagnoses.get(0).likely();
     report
         .fact("fault", fault.id())
+        .fact("likely", likely)
         .fact("signatures", diagnoses.stream().map(Diagnosis::id).toList())
-        .show(new Block.Paragraph(fault.verdict()));
+        .show(new Block.Paragraph(likely ? GUESS : fault.verdict()));
     for (Diagnosis diagnosis : diagnoses) {
       report.add(
           Finding.info(Code.DIAGNOSIS, diagnosis.message(), fix(diagnosis, source, files))
@@ -120,7 +128,7 @@ public record Explain(InputStream standardInput, @Nullable Path folder, Selectio
   /** The argument may be the error itself. */
   private static Log typedError(String words) throws IOException {
     Log log = new Log(new ByteArrayInputStream(words.getBytes(UTF_8)));
-    if (log.diagnoses(Set.of()).isEmpty()) {
+    if (log.diagnoses().isEmpty()) {
       throw new Fault(
           Code.BAD_USAGE,
           words + " is not a file, a code or an error that zdoctor knows.",

@@ -9,14 +9,15 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Words of an error message with blanks in them. Every blank is bounded and never backtracks, so a
- * try costs at most {@link #REACH} characters.
+ * Words of an error message with blanks in them. Every blank is bounded and is read once, so a try
+ * costs at most {@link #REACH} characters.
  */
 final class Fragment {
   static final int REACH = 4096;
   static final String NAME = "name";
 
   private static final int LONGEST_NAME = 200;
+  private static final String SHORTEST_NAME = "[\\w.]{1," + LONGEST_NAME + "}?";
   private static final Pattern BLANK = Pattern.compile("<(\\w+)>");
   private static final Map<String, String> BLANKS =
       Map.of(
@@ -51,7 +52,14 @@ final class Fragment {
         throw new IllegalArgumentException(blank.group() + " cannot stand in: " + text);
       }
       blanks.add(blank.group(1));
-      pattern.append('(').append(form).append(')').append(Pattern.quote(words[blanks.size()]));
+      String next = words[blanks.size()];
+      // With the spaces gone, only the words that follow show where a name ends.
+      boolean runsOn = blank.group(1).equals(NAME) && next.matches("\\w.*");
+      pattern
+          .append('(')
+          .append(runsOn ? SHORTEST_NAME : form)
+          .append(')')
+          .append(Pattern.quote(next));
     }
     rest = Pattern.compile(pattern.toString(), Pattern.CASE_INSENSITIVE);
   }

@@ -1,7 +1,12 @@
 package dev.zdoctor.command.explain;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.zdoctor.checkpoint.Saver;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.SequenceInputStream;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashSet;
@@ -13,11 +18,22 @@ import java.util.Set;
 
 /** The signatures that one log holds. Reading takes fixed memory and linear time. */
 public final class Log {
+  /** In a fix, stands for the advice on saving that fits the script. */
+  private static final String SAVING = "SAVING";
+
   private final Catalogue catalogue = Catalogue.load();
   private final Map<Signature, Evidence> evidence = new LinkedHashMap<>();
+  private final Set<String> circumstances = new HashSet<>();
+  private final Prose prose;
   private final boolean hasText;
 
   public Log(InputStream text) throws IOException {
+    byte[] start = text.readNBytes(Prose.LENGTH);
+    prose = new Prose(start);
+    hasText = scanner().read(new SequenceInputStream(new ByteArrayInputStream(start), text));
+  }
+
+  private Scanner scanner() {
     Scanner scanner = new Scanner();
     Map<Mismatch, Evidence> byMismatch = new EnumMap<>(Mismatch.class);
     for (Signature signature : catalogue.signatures()) {
@@ -32,9 +48,6 @@ public final class Log {
               }
             });
       }
-      catalogue
-          .expand(signature.unless())
-          .forEach(phrase -> scanner.watch(phrase, hit -> found.ruleOut()));
       if (signature.mismatch() != null) {
         byMismatch.put(signature.mismatch(), found);
       }
@@ -44,7 +57,10 @@ public final class Log {
           phrase,
           hit -> byMismatch.computeIfAbsent(classify(hit), unused -> new Evidence()).add(hit));
     }
-    hasText = scanner.read(text);
+    for (String phrase : catalogue.circumstances()) {
+      scanner.watch(phrase, hit -> circumstances.add(phrase));
+    }
+    return scanner;
   }
 
   private static Mismatch classify(Scanner.Hit hit) {
@@ -58,18 +74,24 @@ public final class Log {
     return hasText;
   }
 
-  /** The root cause first. What was observed in the files, if anything, settles each. */
-  public List<Diagnosis> diagnoses(Set<Observation> files) {
+  /** What the log alone shows, the root cause first. */
+  public List<Diagnosis> diagnoses() {
+    return diagnoses(Set.of(), Saver.UNKNOWN);
+  }
+
+  /** What was observed in the files settles each, and what saved them chooses the advice. */
+  public List<Diagnosis> diagnoses(Set<Observation> files, Saver ofFiles) {
+    Map<Signature, Evidence> holding = new LinkedHashMap<>(evidence);
+    holding.entrySet().removeIf(entry -> !holds(entry.getKey(), entry.getValue()));
     Set<String> replaced = new HashSet<>();
-    evidence.forEach(
-        (signature, found) -> replaced.addAll(found.holds() ? signature.replaces() : List.of()));
+    holding.keySet().forEach(signature -> replaced.addAll(signature.replaces()));
+    Saver saver = ofFiles == Saver.UNKNOWN ? saver() : ofFiles;
     List<Diagnosis> diagnoses = new ArrayList<>();
-    evidence.forEach(
+    holding.forEach(
         (signature, found) -> {
-          if (found.holds()
-              && !replaced.contains(signature.id())
+          if (!replaced.contains(signature.id())
               && (diagnoses.isEmpty() || !signature.fallback())) {
-            Diagnosis diagnosis = diagnose(signature, found, files);
+            Diagnosis diagnosis = diagnose(signature, found, files, saver);
             if (diagnoses.stream().noneMatch(known -> known.id().equals(diagnosis.id()))) {
               diagnoses.add(diagnosis);
             }
@@ -78,22 +100,67 @@ public final class Log {
     return diagnoses;
   }
 
-  private Diagnosis diagnose(Signature signature, Evidence found, Set<Observation> files) {
+  private boolean holds(Signature signature, Evidence found) {
+    return (signature.with().isEmpty() || has(signature.with()))
+        && !has(signature.unless())
+        && (signature.isDescribed()
+            ? said(signature).size() == signature.says().size()
+            : found.wasSeen());
+  }
+
+  private boolean has(List<String> phrases) {
+    return catalogue.expand(phrases).stream().anyMatch(circumstances::contains);
+  }
+
+  private List<String> said(Signature signature) {
+    return signature.says().stream()
+        .map(name -> prose.find(catalogue.words(name)))
+        .takeWhile(Optional::isPresent)
+        .map(Optional::orElseThrow)
+        .toList();
+  }
+
+  private Saver saver() {
+    return catalogue.index().savers().entrySet().stream()
+        .filter(entry -> has(entry.getValue()))
+        .map(Map.Entry::getKey)
+        .findFirst()
+        .orElse(Saver.UNKNOWN);
+  }
+
+  private Diagnosis diagnose(
+      Signature signature, Evidence found, Set<Observation> files, Saver saver) {
     Optional<Signature> settled =
         signature.settled().entrySet().stream()
             .filter(outcome -> files.contains(outcome.getKey()))
             .findFirst()
             .map(outcome -> catalogue.named(outcome.getValue()));
     Signature verdict = settled.orElse(signature);
+    boolean likely = signature.isDescribed() && settled.isEmpty();
     return new Diagnosis(
         verdict.id(),
         verdict.fault(),
-        verdict.cause().strip()
+        (likely ? "Likely: " : "")
+            + verdict.cause().strip()
             + " "
-            + found.describe()
+            + (signature.isDescribed() ? quoteWords(signature) : found.describe())
             + (settled.isPresent() ? " A look at the files settled this." : ""),
-        verdict.fix().strip(),
+        fix(verdict).strip().replace(SAVING, saver.advice()),
         found.tensors(),
-        settled.isEmpty() && !signature.settled().isEmpty());
+        settled.isEmpty() && !signature.settled().isEmpty(),
+        likely);
+  }
+
+  private String quoteWords(Signature signature) {
+    return said(signature).stream()
+        .collect(joining("\" and \"", "The text has no known error, but says \"", "\"."));
+  }
+
+  private String fix(Signature signature) {
+    return signature.fixWith().entrySet().stream()
+        .filter(entry -> has(List.of(entry.getKey())))
+        .map(Map.Entry::getValue)
+        .findFirst()
+        .orElse(signature.fix());
   }
 }

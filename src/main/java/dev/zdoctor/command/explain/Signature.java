@@ -6,15 +6,18 @@ import java.util.Objects;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One entry of signatures.yaml, whose first lines say what each field means. */
+/** One error that zdoctor knows. The first lines of signatures.yaml say what each field means. */
 record Signature(
     String id,
     Blame fault,
     String cause,
     String fix,
+    Map<String, String> fixWith,
     List<String> when,
     @Nullable Mismatch mismatch,
     @Nullable Pattern naming,
+    List<String> says,
+    List<String> with,
     List<String> unless,
     List<String> replaces,
     boolean fallback,
@@ -25,9 +28,17 @@ record Signature(
     Objects.requireNonNull(cause, id);
     Objects.requireNonNull(fix, id);
     when = Objects.requireNonNullElse(when, List.of());
+    fixWith = Objects.requireNonNullElse(fixWith, Map.of());
+    says = Objects.requireNonNullElse(says, List.of());
+    with = Objects.requireNonNullElse(with, List.of());
     unless = Objects.requireNonNullElse(unless, List.of());
     replaces = Objects.requireNonNullElse(replaces, List.of());
     settled = Objects.requireNonNullElse(settled, Map.of());
+  }
+
+  /** Whether it is known by a person's words, which make it likely at best. */
+  boolean isDescribed() {
+    return !says.isEmpty();
   }
 
   /** Whether a match counts, given the names that it captured. */

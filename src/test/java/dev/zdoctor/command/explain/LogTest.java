@@ -12,7 +12,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -131,6 +130,6 @@ class LogTest {
   }
 
   private static List<Diagnosis> diagnose(String log) throws IOException {
-    return new Log(new ByteArrayInputStream(log.getBytes(UTF_8))).diagnoses(Set.of());
+    return new Log(new ByteArrayInputStream(log.getBytes(UTF_8))).diagnoses();
   }
 }

@@ -1,0 +1,57 @@
+package dev.zdoctor.checkpoint;
+
+import dev.zdoctor.io.Disk;
+import java.nio.file.Path;
+
+/** What a training script saves with. Each gathers ZeRO-3's weights through another call. */
+public enum Saver {
+  TRAINER(Saver.GATHER + "call trainer.save_model() on every rank"),
+  LIGHTNING(
+      "call trainer.save_checkpoint(path) on every rank, and convert that folder with zdoctor"
+          + " consolidate"),
+  // Its save_pretrained accepts a state_dict and ignores it.
+  DIFFUSERS(
+      "enter deepspeed.zero.GatheredParameters(list(model.parameters())) on every rank, and call"
+          + " save_pretrained inside it on the main one"),
+  ACCELERATE(
+      Saver.GATHER
+          + "call accelerator.get_state_dict(model) on every rank, then pass the result to"
+          + " save_pretrained as state_dict on the main one"),
+  UNKNOWN(
+      Saver.GATHER
+          + "gather on every rank: with trainer.save_model() under the Trainer,"
+          + " accelerator.get_state_dict(model) under accelerate alone, or"
+          + " engine.save_16bit_model(folder) under DeepSpeed alone");
+
+  private static final String GATHER = "set stage3_gather_16bit_weights_on_model_save to true and ";
+
+  private final String steps;
+
+  Saver(String steps) {
+    this.steps = steps;
+  }
+
+  public static Saver of(Checkpoint checkpoint) {
+    Path folder = checkpoint.folder();
+    if (new TrainerFiles(folder).areTheTrainers()) {
+      return TRAINER;
+    }
+    if (Disk.trueName(folder).endsWith(".ckpt")) {
+      return LIGHTNING;
+    }
+    if (checkpoint
+        .export()
+        .filter(export -> Loader.of(null, export) == Loader.DIFFUSERS)
+        .isPresent()) {
+      return DIFFUSERS;
+    }
+    return Disk.exists(folder.resolve(TrainerFiles.randomStateOfAccelerate(0)))
+        ? ACCELERATE
+        : UNKNOWN;
+  }
+
+  /** A sentence on how to save whole weights. */
+  public String advice() {
+    return "Next time, " + steps + ".";
+  }
+}

@@ -1,0 +1,123 @@
+# Memory
+
+- id: gpu-memory-building
+  fault: resources
+  when:
+    - "module.py, line <number>, in _apply ... out of memory. Tried to allocate"
+    - ", in _configure_distributed_model ... out of memory"
+    - ", in from_pretrained ... out of memory. Tried to allocate"
+    - ", in _load_pretrained_model ... out of memory. Tried to allocate"
+    - ", in set_module_tensor_to_device ... out of memory"
+  replaces: [gpu-memory]
+  cause: >-
+    The GPU filled up while the model was being loaded or moved, so activations play no part. If
+    you meant to use ZeRO-3, the model was probably built whole on each GPU before the config was
+    active.
+  fix: |
+    Create the training arguments first, and leave out device_map, .cuda() and .to(device):
+      args = TrainingArguments(output_dir="out", deepspeed="zero3.json")
+      model = AutoModelForCausalLM.from_pretrained(name)
+    Without the Trainer, build the model inside deepspeed.zero.Init(). This shows whether its partitions can fit:
+    zdoctor estimate config.json --gpus 8
+  fixWith:
+    $lightning: |
+      Build the model in the LightningModule's configure_model method and not in __init__, and leave out device_map, .cuda() and .to(device). This shows whether its partitions can fit:
+      zdoctor estimate config.json --gpus 8
+    $accelerate: |
+      Create the Accelerator first, and leave out device_map, .cuda() and .to(device):
+        accelerator = Accelerator()
+        model = AutoModelForCausalLM.from_pretrained(name)
+      This shows whether its partitions can fit:
+      zdoctor estimate config.json --gpus 8
+
+- id: gpu-memory-states
+  fault: resources
+  when:
+    - ", in _create_fp32_partitions ... out of memory"
+    - ", in initialize_optimizer_states ... out of memory"
+    - ", in _configure_zero_optimizer ... out of memory"
+    - "adam.py, line ... out of memory"
+    - "adamw.py, line ... out of memory"
+  replaces: [gpu-memory]
+  cause: >-
+    The GPU filled up in the optimizer, whose state takes 12 bytes for each trained parameter. A
+    smaller batch will hardly help.
+  fix: |
+    Use a higher ZeRO stage or more GPUs, offload the optimizer to the CPU, or train fewer parameters. This compares the stages:
+    zdoctor estimate config.json --gpus 8
+
+- id: gpu-memory
+  fault: resources
+  when:
+    - "CUDA out of memory"
+    - "HIP out of memory"
+    - "NPU out of memory"
+    - "XPU out of memory"
+    - "CUDA error: out of memory"
+    - "Cuda failure 2 'out of memory'"
+    - "torch.OutOfMemoryError"
+    - "torch.cuda.OutOfMemoryError"
+    - "CUBLAS_STATUS_ALLOC_FAILED"
+  cause: >-
+    A GPU ran out of memory. That does not mean that ZeRO-3 failed to shard: it partitions
+    weights, gradients and optimizer state, but never activations, which grow with batch size and
+    sequence length. The other usual cause is a model built whole on each GPU before the ZeRO-3
+    config was active.
+  fix: |
+    Lower the batch size on each GPU or the sequence length, and turn on gradient checkpointing. Then lower stage3_max_live_parameters, or offload to the CPU.
+    Create the TrainingArguments or the Accelerator before calling from_pretrained, and leave out device_map.
+    These show what the model states need, and whether a saved run was partitioned:
+    zdoctor estimate config.json --gpus 8
+    zdoctor inspect CHECKPOINT
+
+- id: converter-memory
+  fault: resources
+  when:
+    - "zero_to_fp32.py, line ... MemoryError"
+    - "zero_to_fp32.py, line ... allocate memory"
+    - "Processing zero checkpoint ... Killed"
+  replaces: [host-memory]
+  cause: zero_to_fp32.py ran out of the host's memory.
+  fix: |
+    This streams the weights in a fixed amount of memory:
+    zdoctor consolidate CHECKPOINT
+
+- id: host-memory
+  fault: resources
+  fallback: true
+  when:
+    - "DefaultCPUAllocator: can't allocate memory"
+    - "[Errno 12] Cannot allocate memory"
+    - "Out of memory: Killed process"
+    - "oom-kill"
+    - "oom_kill"
+    - "OOMKilled"
+    - "exits with return code = -9"
+    - "Signal 9 (SIGKILL) received"
+  cause: >-
+    The host ran out of memory, or the job was killed, which usually means the same. Each rank
+    may have loaded a whole model before the ZeRO-3 config was active, or the offloaded state is
+    too large.
+  fix: |
+    Create the TrainingArguments or the Accelerator before calling from_pretrained. With offload, use more hosts or offload less. This shows what each host needs:
+    zdoctor estimate config.json --gpus 8 --deepspeed-config ds_config.json
+
+- id: hang
+  fault: ambiguous
+  fallback: true
+  when:
+    - "Watchdog caught collective operation timeout"
+    - "milliseconds before timing out"
+    - "Some NCCL operations have failed or timed out"
+    - "Timed out waiting <number>ms for"
+    - "failed to pass monitoredBarrier"
+    - "watchdog got stuck"
+    - "in fetch_sub_module ... KeyboardInterrupt"
+  cause: >-
+    Some ranks waited for one that never came. It took another path through the code, or had
+    fewer batches, or died, or lost the network. Under ZeRO-3 every forward pass and every save
+    needs all ranks.
+  fix: |
+    Look for an earlier error in the other ranks' logs. If there is none, give every rank the same number of batches, save on every rank and not only on rank 0, and pass synced_gpus=True to generate. Where a batch skips a module, run it on a dummy input:
+      hidden = hidden + 0 * vision_tower(dummy_images).sum()
+    A longer timeout helps only if one rank is merely slow.

@@ -4,11 +4,14 @@ empty-weights:
   - "size mismatch for wte.weight: copying a param with shape torch.Size([1]) from checkpoint, the shape in current model is torch.Size([50257, 768]).\nsize mismatch for ln_f.bias: copying a param with shape torch.Size([1]) from checkpoint, the shape in current model is torch.Size([768])."
   - "ValueError: Trying to set a tensor of shape torch.Size([0]) in \"weight\" (which has shape torch.Size([32000, 4096])), this looks incorrect."
   - "ValueError: 448 LoRA tensor(s) have invalid shape"
+  - "ValueError: Cannot load out/unet because conv_in.bias expected shape torch.Size([320]), but got torch.Size([0])."
+  - "check_tensor_dims: tensor 'token_embd.weight' has wrong shape; expected 16, 67, got 0, 1, 1, 1"
 partitioned-target:
   - "size mismatch for image_encoder.pos_embed: copying a param with shape torch.Size([1, 64, 64, 1280]) from checkpoint, the shape in current model is torch.Size([0]).\nYou may consider adding `ignore_mismatched_sizes=True` in the model `from_pretrained` method."
   - "ValueError: Trying to set a tensor of shape torch.Size([4096, 8]) in \"weight\" (which has shape torch.Size([0])), this look incorrect."
   - "- Qformer.bert.embeddings.LayerNorm.weight: found shape torch.Size([768]) in the checkpoint and torch.Size([0]) in the model instantiated"
   - "lm_head.weight | MISMATCH | Reinit due to size mismatch - ckpt: torch.Size([67, 16]) vs model:torch.Size([0])"
+  - "Cannot load vae because conv_in.bias expected shape tensor(..., device='meta', size=(0,)), but got torch.Size([128])."
 flat-weights:
   - "ValueError: Trying to set a tensor of shape torch.Size([136249344]) in \"weight\" (which has shape torch.Size([152064, 3584])), this look incorrect."
 tensor-constructor:
@@ -18,6 +21,7 @@ device-map:
 vocabulary:
   - "size mismatch for lm_head.weight: copying a param with shape torch.Size([32001, 4096]) from checkpoint, the shape in current model is torch.Size([32000, 4096])."
   - "ValueError: Trying to set a tensor of shape torch.Size([128258, 4096]) in \"weight\" (which has shape torch.Size([128256, 4096])), this looks incorrect."
+  - "Exception: Vocab size mismatch (model has 67, but out/tokenizer.model has 68)."
 zero-vocabulary:
   - "RuntimeError: shape '[-1, 0]' is invalid for input of size 131040000"
 disk-full:
@@ -32,14 +36,19 @@ damaged-safetensors:
 damaged-torch-file:
   - "RuntimeError: PytorchStreamReader failed reading zip archive: not a ZIP archive"
   - "File \"torch/serialization.py\", line 1549, in load\nEOFError: Ran out of input"
+  - "OSError: Unable to load weights from pytorch checkpoint file for 'out/pytorch_model.bin'"
+  - "File ~/env/torch/serialization.py:1549, in load(f, map_location)\nEOFError: Ran out of input"
 missing-shard:
   - "FileNotFoundError: [Errno 2] No such file or directory: 'out/pytorch_model-00003-of-00007.bin'"
+  - "ValueError: Missing or incomplete model files: ['model-00002-of-00002.safetensors']"
 no-weights-file:
   - "OSError: Error no file named pytorch_model.bin, tf_model.h5, model.ckpt.index or flax_model.msgpack found in directory out."
+  - "FileNotFoundError: [Errno 2] No such file or directory: 'out/checkpoint-9/pytorch_model.bin'"
 no-format-metadata:
   - "    if metadata.get(\"format\") not in [\"pt\", \"tf\", \"flax\", \"mlx\"]:\nAttributeError: 'NoneType' object has no attribute 'get'"
 no-config:
   - "OSError: out does not appear to have a file named config.json."
+  - "OSError: Error no file named config.json found in directory out."
 missing-ranks:
   - "ValueError: Expected 16 of '*_optim_states.pt' under 'out/global_step9' but found 8 files."
   - "The following zero checkpoints paths are missing: ['out/zero_pp_rank_8_mp_rank_00_optim_states.pt']"
@@ -107,10 +116,13 @@ hang:
 wrapped-names:
   - "Missing key(s) in state_dict: \"conv.weight\".\nUnexpected key(s) in state_dict: \"module.conv.weight\"."
   - "Some weights of the model checkpoint at out were not used when initializing LlamaForCausalLM: ['_orig_mod.lm_head.weight']"
+  - "ValueError: Can not map tensor '_orig_mod.model.norm.weight'"
+  - "File \"llama.py\", line 9, in load_weights\nKeyError: 'module.model.norm.weight'"
 wrapped-model:
   - "Missing key(s) in state_dict: \"module.conv.weight\".\nUnexpected key(s) in state_dict: \"conv.weight\"."
 adapter-as-model:
   - "Unexpected key(s) in state_dict: \"base_model.model.lm_head.weight\"."
+  - "ValueError: There is no module or parameter named 'base_model' in LlamaForCausalLM"
 empty-adapter:
   - "UserWarning: Found missing adapter keys while loading the checkpoint: ['a.lora_A.default.weight']"
 fused-experts:
@@ -146,6 +158,133 @@ tie-removed:
 new-head:
   - "Some weights of BertForSequenceClassification were not initialized from the model checkpoint at bert and are newly initialized: ['classifier.bias', 'classifier.weight']"
   - "score.weight | MISSING |"
+initialising-partitioned:
+  - "Detected DeepSpeed ZeRO-3: activating zero.init() for this model\nFile \"modeling_x.py\", line 9, in _init_weights\nIndexError: index 2 is out of bounds for dimension 0 with size 0"
+stale-index:
+  - "ValueError: Mismatch between weight map and model parts for tensor names:"
+no-processor:
+  - "ValueError: Unrecognized processing class in out/checkpoint-9."
+no-remote-code:
+  - "OSError: out does not appear to have a file named modeling_tiny.py."
+model-parallel-size:
+  - "AssertionError: checkpoint count 1 is different from saved mp_world_size 2"
+not-universal:
+  - "AssertionError: out/zero/optimizer_state.pt containing optimizer global state is missing! Cannot proceed."
+other-optimizer-files:
+  - "in _get_all_zero_checkpoint_state_dicts\nFileNotFoundError: [Errno 2] No such file or directory: 'out/zero_pp_rank_0_mp_rank_00_optim_states.pt'"
+unfinished-save:
+  - "FileNotFoundError: [Errno 2] No such file or directory: 'out/trainer_state.json'"
+frozen-not-in-save:
+  - "in load_module_state_dict\nMissing key(s) in state_dict: \"model.norm.weight\"."
+other-trainables:
+  - "ValueError: failed to find optimizer param in named params"
+other-zero-state:
+  - "in load_checkpoint\nKeyError: 'fp32_flat_groups'"
+random-state-refused:
+  - "in _load_rng_state\n_pickle.UnpicklingError: Weights only load failed."
+lightning-folder:
+  - "KeyError: 'pytorch-lightning_version'"
+lightning-resume:
+  - "FileNotFoundError: The provided path is not a valid DeepSpeed checkpoint: last.ckpt/checkpoint"
+mixed-steps:
+  - "AssertionError: All shards must have the same step value"
+universal-converter:
+  - "File \"ds_to_universal.py\", line 140, in extract_zero_shards\nKeyError: 'exp_avg'"
+torch-too-old:
+  - "we now require users to upgrade torch to at least v2.6 in order to use the function."
+no-engine:
+  - "AttributeError: 'LlamaForCausalLM' object has no attribute 'save_checkpoint'"
+engine-for-model:
+  - "ValueError: unexpected save model: <class 'deepspeed.runtime.engine.DeepSpeedEngine'>"
+gathering-off:
+  - "ValueError: Cannot get 16bit model weights because `stage3_gather_16bit_weights_on_model_save` in DeepSpeed config is False."
+nothing-to-gather:
+  - "ValueError: this function requires ZeRO-3 mode"
+shared-on-save:
+  - "RuntimeError: The weights trying to be saved contained shared tensors [{'a.weight', 'b.weight'}]"
+ranks-race-on-save:
+  - "FileNotFoundError: [Errno 2] No such file or directory: 'out/tmp-checkpoint-9' -> 'out/checkpoint-9'"
+vllm-shape:
+  - "    assert param_data.shape == loaded_weight.shape\nAssertionError"
+empty-adapter-served:
+  - "File \"vllm/lora/layers.py\", line 9, in slice_lora_b\nIndexError: too many indices for tensor of dimension 1"
+adapter-has-more:
+  - "ValueError: base_model.model.lm_head.weight is unsupported LoRA weight"
+gguf-shape:
+  - "check_tensor_dims: tensor 'token_embd.weight' has wrong shape; expected 16, 67, got 16, 68, 1, 1"
+empty-operand:
+  - "--deepspeed zero3.json\nRuntimeError: The size of tensor a (0) must match the size of tensor b (8) at non-singleton dimension 1"
+still-in-use:
+  - "AssertionError: {'id': 8, 'status': 'AVAILABLE', 'numel': 8, 'active_sub_modules': {3}}"
+partitioned-twice:
+  - "AssertionError: {'id': 2, 'status': 'NOT_AVAILABLE', 'numel': 0, 'ds_numel': 0, 'shape': (0,)}"
+not-fetched:
+  - "RuntimeError: {'id': 4, 'status': 'INFLIGHT', 'numel': 8} already in registry"
+gathered-wrongly:
+  - "RuntimeError: Nested GatheredParameters contexts cannot overlap parameters"
+unknown-to-zero:
+  - "AttributeError: 'Parameter' object has no attribute 'ds_status'"
+release-too-old:
+  - "AttributeError: 'dict' object has no attribute '_in_forward'"
+no-optimizer:
+  - "AttributeError: 'DeepSpeedZeRoOffload' object has no attribute 'backward'"
+empty-group:
+  - "File \"deepspeed/runtime/zero/stage3.py\", line 9, in initialize_optimizer_states\nValueError: max() arg is an empty sequence"
+backward-in-evaluation:
+  - "AssertionError: backward pass is invalid for module in evaluation mode"
+reduced-twice:
+  - "The parameter 7 has already been reduced. Gradient computed twice for this partition."
+mixed-types:
+  - "    assert len(set(t.dtype for t in tensors)) == 1\nAssertionError"
+configs-differ:
+  - "ValueError: Please correct the following DeepSpeed config values that mismatch TrainingArguments values:"
+optimizer-refused:
+  - "ZeRORuntimeException: You are using ZeRO-Offload with a client provided optimizer"
+no-sync:
+  - "AssertionError: no_sync context manager is incompatible with gradient partitioning logic of ZeRO stage 2"
+stage-refuses:
+  - "AssertionError: MoE not supported with Stage 3"
+value-head:
+  - "ValueError: There is no module or parameter named 'v_head' in LlamaForCausalLM"
+misplaced-names:
+  - "Parameter model.model.norm.weight not found in params_dict, skip loading"
+gguf-bare-names:
+  - "ValueError: Can not map tensor 'norm.weight'"
+quantized-names:
+  - "ValueError: Can not map tensor 'model.layers.0.mlp.up_proj.weight.absmax'"
+unknown-names:
+  - "ValueError: Can not map tensor 'model.layers.0.router.weight'"
+lost-tie:
+  - "ValueError: The state dictionary of the model you are trying to load is corrupted."
+unshown-name:
+  - "KeyError: 'visual.merger.norm.weight'"
+converter-crash:
+  - "File \"zero_to_fp32.py\", line 9, in convert\nRuntimeError: Expected all tensors to be on the same device"
+resume-crash:
+  - "File \"deepspeed/runtime/engine.py\", line 9, in load_checkpoint\nTypeError: 'NoneType' object is not subscriptable"
+save-crash:
+  - "File \"deepspeed/runtime/engine.py\", line 9, in save_checkpoint\nPermissionError: [Errno 13] Permission denied"
+tags-differ:
+  - "[rank=1] The checkpoint tag name 't1' is not consistent across all ranks."
+described-save-hang:
+  - "With DeepSpeed the job gets stuck while saving its first checkpoint."
+described-hang:
+  - "Stage 2 is fine, but under ZeRO-3 it hangs after a few steps."
+  - "ds_z3_config.json: stuck.\nTraceback (most recent call last):\nKeyboardInterrupt"
+  - "用zero3训练几步之后卡住了"
+described-not-sharded:
+  - "I asked for zero3, but it doesn't seem to shard the weights and I get OOM."
+  - "With ZeRO stage 3 every GPU still holds the whole model. Why?"
+described-memory:
+  - "A 7B model OOMs on eight cards with DeepSpeed."
+described-small-save:
+  - "After a ZeRO-3 run the saved adapter is only 40 KB."
+described-conversion:
+  - "The file that zero_to_fp32.py wrote is missing some weights."
+optimizer-wrapped:
+  - "AttributeError: 'DeepSpeedZeroOptimizer_Stage3' object has no attribute 'train'"
+described-empty:
+  - "Under ZeRO-3, printing a weight gives torch.Size([0]). Where did it go?"
 none:
   - "RuntimeError: mat1 and mat2 shapes cannot be multiplied (8x512 and 768x10)"
   - "TypeError: unsupported operand type(s) for +: 'int' and 'str'"
@@ -155,6 +294,18 @@ none:
   - "HTTPError: 431 Request header too large"
   - "FileNotFoundError: Directory 'images' doesn't exist"
   - "RuntimeError: PytorchStreamReader failed locating file constants.pkl: file not found"
+  - "ZeRO-3 with BLOOM: is it too much to change the room for buffers?"
+  - "My dataloader hangs, and then I get OOM."
+  - "With zero3 there is no OOM now, but the loss is stuck at 2.3."
+  - "zero3.json\nZeRO-3 OOM?\nKeyError: 'labels'"
+  - "zero3.json\nThis can potentially cause a hang if this rank to GPU mapping is incorrect.\nthis can cause the process to hang.\nDisabling parallelism to avoid deadlocks\nit may lead to slowdowns or hanging\nflash_attn is not installed\nLoading checkpoint shards: 100%\n_no_split_modules"
+  - "RuntimeError: The size of tensor a (0) must match the size of tensor b (8) at non-singleton dimension 0"
+  - "ValueError: Fan in and fan out can not be computed for tensor with fewer than 2 dimensions"
+  - "AttributeError: 'Trainer' object has no attribute 'save_checkpoint'"
+  - "OSError: We couldn't connect to the Hub. Can't load image processor for 'a/b'."
+  - "No such file or directory: 'train.json'\n[INFO] loading weights file base/model.safetensors"
+  - "File \"keras/saving.py\", line 9, in load_weights\nKeyError: 'layer_names'"
+  - "quantization=bitsandbytes\n    assert param_data.shape == loaded_weight.shape"
 resume-without-latest:
   - "Unable to find latest file at out/latest, if trying to load latest checkpoint please ensure this file exists"
 no-model-file:

@@ -25,13 +25,13 @@ record Catalogue(Index index, List<Signature> signatures) {
    *
    * @param phrases lists that several signatures share
    * @param savers the phrases that show what a script saves with, the most telling first
-   * @param words a regular expression for each thing that a person may say
+   * @param words regular expressions for each thing that a person may say
    */
   record Index(
       List<String> topics,
       Map<String, List<String>> phrases,
       Map<Saver, List<String>> savers,
-      Map<String, String> words) {}
+      Map<String, List<String>> words) {}
 
   static Catalogue load() {
     ObjectMapper yaml =
@@ -83,7 +83,7 @@ record Catalogue(Index index, List<Signature> signatures) {
   }
 
   String words(String name) {
-    return Objects.requireNonNull(index.words().get(name), name);
+    return String.join("|", Objects.requireNonNull(index.words().get(name), name));
   }
 
   Signature named(String id) {

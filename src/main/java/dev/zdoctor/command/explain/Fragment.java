@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -27,10 +28,16 @@ final class Fragment {
           "[\\w.,]{1,2000}+",
           "number",
           "\\d{1,18}+",
+          "path",
+          "[\\w./~=@+-]{0,400}?",
+          "line",
+          "(?:,line|:)\\d{1,9}+,?+",
           "saved",
           "[\\d,]{0,100}+",
           "model",
           "[\\d,]{0,100}+");
+
+  private static final Set<String> UNQUOTED = Set.of("names", "path");
 
   private final String text;
   private final boolean followsName;
@@ -102,7 +109,7 @@ final class Fragment {
         .matcher(text)
         .replaceAll(
             blank ->
-                blank.group(1).equals("names")
+                UNQUOTED.contains(blank.group(1))
                     ? "..."
                     : values.getOrDefault(blank.group(1), "").replace(",", ", "));
   }

@@ -5,6 +5,8 @@
 # A phrase is the error's own words. Spaces, quotes and letter case do not count.
 #   <name> <names> <number>   a tensor or class name, a list of them, digits
 #   <saved> <model>           the shape in the file, and in the model
+#   <path>                    the start of a file's path
+#   <line>                    a line number after a file name, as Python or a notebook prints it
 #   a ... b                   b within a few traceback frames after a
 #   $list                     every phrase of that entry under `phrases`
 #
@@ -77,15 +79,32 @@ phrases:
     - "Can not map tensor '<names>"
   traceback:
     - "Traceback (most recent call last)"
-    - ".py, line <number>, in"
-  crash: ["Traceback (most recent call last)"]
-  network: ["ConnectionError", "couldn't connect to", "Max retries exceeded", "401 Client Error", "gated repo"]
+    - ".py<line> in"
+  crash:
+    - "RuntimeError"
+    - "ValueError"
+    - "TypeError"
+    - "KeyError"
+    - "AttributeError"
+    - "AssertionError"
+    - "IndexError"
+    - "NameError"
+    - "ImportError"
+    - "OSError"
+    - "NotFoundError"
+  network:
+    - "ConnectionError"
+    - "couldn't connect to"
+    - "Max retries exceeded"
+    - "401 Client Error"
+    - "gated repo"
   zero3:
     - "zero3"
     - "zero-3"
     - "zero_3"
     - "zero stage 3"
     - "zero_stage: 3"
+    - "zero stage = 3"
     - "deepspeed stage 3"
     - "deepspeed_stage_3"
     - "'stage': 3"
@@ -97,10 +116,30 @@ phrases:
     - "parameter_offload.py"
     - "partitioned_param_coordinator.py"
   diffusers: ["diffusers", "text_encoder("]
-  lightning: ["pytorch_lightning/", "lightning/pytorch/", "lightning/fabric/", "pytorch lightning", "DeepSpeedStrategy", "deepspeed_stage_"]
+  lightning:
+    - "lightning/pytorch/"
+    - "pytorch_lightning/"
+    - "DeepSpeedStrategy"
+    - "strategy='deepspeed"
   trainer: ["transformers/trainer.py", "TrainingArguments", "SFTTrainer", "in _inner_training_loop"]
-  accelerate: ["accelerate/accelerator.py", "accelerator.prepare(", "accelerator.save", "accelerator.unwrap_model(", "accelerator.backward(", "accelerator.get_state_dict(", "Accelerator("]
-  quantized: ["bitsandbytes", "bnb", "gptq", "awq", "quantization/", "weight_scale", "quant_state", "absmax"]
+  accelerate:
+    - "accelerate/accelerator.py"
+    - "accelerator.prepare("
+    - "accelerator.save"
+    - "accelerator.unwrap_model("
+    - "accelerator.backward("
+    - "accelerator.get_state_dict("
+    - "Accelerator("
+  converted: ["zero_to_fp32", "convert_zero_checkpoint_to_fp32"]
+  quantized:
+    - "bitsandbytes"
+    - "bnb"
+    - "gptq"
+    - "awq"
+    - "quantization/"
+    - "weight_scale"
+    - "quant_state"
+    - "absmax"
 
 # The Trainer runs on accelerate, and so do the diffusers scripts.
 savers:
@@ -112,10 +151,50 @@ savers:
 # Regular expressions over the text's words: lower case, digits apart from letters, one space
 # between them, "n't" spelled out, and each Chinese character a word (see Prose.java).
 words:
-  zero3: "(deepspeed|ds) (z |stage )?3|zero (optimization )?(stage )?3|deepspeed ([a-z0-9]+ ){1,12}stage 3|stage 3 ([a-z0-9]+ ){0,12}deepspeed|zero init(?! residual)|zero infinity"
-  zero: "deepspeed|zero (stage )?[123]|zero to fp 32"
-  not-sharded: "(not|never|no|without|fails? to|cannot) ([a-z]+ ){0,4}(shard|partition|split)(s|ed|ing|ting)?|(whole|full|entire|complete) (copy of the )?model ([a-z]+ ){0,4}(each|every|all) (gpu|rank|device|card)s?|(each|every) (gpu|rank|device|card) ([a-z]+ ){0,4}(whole|full|entire|complete) (copy|model)|(same|more|higher) (amount of )?(gpu )?(memory|vram) ([a-z]+ ){0,3}(as|than)|(not|no) ([a-z]+ ){0,2}(reduc|sav|decreas|lower)[a-z]* ([a-z]+ ){0,2}(memory|vram)|(memory|vram) ([a-z]+ ){0,4}not (reduc|decreas|drop|go down)[a-z]*|(没 有|没|未|不) (被 )?(切 分|分 片)"
-  out-of-memory: "(?<!(no|without|not|avoid|prevent) )(ooms?|oomed|ooming|out of (gpu |cuda |cpu )?memory)|爆 显 存|显 存 (不 足|溢 出|爆)"
-  # PyTorch and accelerate warn that something "can cause a hang" in runs that do not.
-  hang: "(?<!(cause a|process to|result in|no|not|without|avoid) )(hangs?|hanging|hung|stuck|deadlock(s|ed)?|stall(s|ed)|freezes (at|after|when|during|forever))|卡 (住|死|在)"
-  small-save: "(saved?|saves|saving|checkpoint|adapter|safetensors|bin|weights) ([a-z0-9]+ ){0,6}(only ([a-z]+ ){0,2}[0-9 ]{0,8}(kb|bytes|kilobytes)|(too|very|suspiciously|much) small(er)?|tiny|(is|are) empty)"
+  zero3:
+    - '(deepspeed|ds) (z |stage )?3'
+    - 'zero (optimization )?(stage )?3(?! init flag| save 16)'
+    - 'deepspeed ([a-z0-9]+ ){1,12}stage 3'
+    - 'stage 3 ([a-z0-9]+ ){0,12}deepspeed'
+    - 'deepspeed zero init'
+    - 'zero infinity'
+  zero:
+    - 'deepspeed'
+    - 'zero (stage )?[123]'
+  not-sharded:
+    - '(not|never|no|without|fails?|cannot) ((seems?|appears?|to|be|being|been|get|getting|actually|really|properly|correctly|even|any|model|parameters?|params|weights?) ){0,4}(shard|partition|split)(s|ed|ing|ting)?(?! modules?)'
+    - '(whole|full|entire|complete) (copy of the )?model ([a-z]+ ){0,4}(each|every|all) (gpu|rank|device|card)s?'
+    - '(each|every) (gpu|rank|device|card) ([a-z]+ ){0,4}(whole|full|entire|complete) (copy|model)'
+    - '(same|more|higher) (amount of )?(gpu )?(memory|vram) ([a-z]+ ){0,3}(as|than)'
+    - '(not|no) ([a-z]+ ){0,2}(reduc|sav|decreas|lower)[a-z]* ([a-z]+ ){0,2}(memory|vram)'
+    - 'not (affect|change) ([a-z]+ ){0,4}(memory|vram)'
+    - '(memory|vram) ([a-z]+ ){0,4}not (reduc|decreas|drop|go down)[a-z]*'
+    - '(没|未|不) (\S+ ){0,6}(切 分|分 片|切 片|分 割)'
+    - '显 存 (\S+ ){0,8}(一 样|相 同|没 有 (减 少|降 低))'
+  out-of-memory:
+    - '(?<!(no|without|not|avoid|prevent) )(ooms?|oomed|ooming|out of (gpu |cuda |cpu )?memory)'
+    - '爆 显 存'
+    - '显 存 (不 足|溢 出|爆)'
+  # Several libraries warn that something "can cause a hang" in runs that do not hang.
+  hang:
+    - '(?<!(can|may|might|could|likely) (potentially )?(cause|lead to|result in) [a-z ]{0,30})(?<!(no|not|without|avoid|loss|loss is|loss gets|loss was) )(hangs?|hanging|hung|stuck|deadlock(s|ed)?|stall(s|ed)|(training|process|program|script|it) freezes|freezes (at|after|when|during|forever))'
+    - 'nccl (timed out|timeout(?! [0-9]))'
+    - '卡 (住|死|在)'
+  save-hang:
+    - '(hangs?|hanging|hung|stuck|deadlock(s|ed)?|freezes) ([a-z]+ ){0,3}(save|saving|checkpointing)'
+    - '(save|saving) ([a-z]+ ){0,4}(hangs?|hanging|hung|stuck|freezes)'
+    - '保 存 (\S+ ){0,6}卡 (住|死)'
+  small-save:
+    - '(saved?|saves|saving|checkpoint|adapter|safetensors|bin) ([a-z0-9]+ ){0,9}((only|just) ([a-z]+ ){0,2}([0-9]+ ){1,2}(k|kb|m|mb|bytes)|(too|very|suspiciously|much) small(er)?|tiny(?! (llama|random))|(is|are|was|were) (empty|incomplete))'
+    - 'not save the (whole|full|entire|complete) model'
+    - 'state dict ([a-z0-9]+ ){0,16}placeholders?'
+    - '(保 存|checkpoint) (\S+ ){0,12}(只|仅) 有 (\S+ ){1,3}(k|kb|m|mb)'
+  empty-weights:
+    - '(weights?|parameters?|params|embeddings?) ([a-z]+ ){0,2}(is|are|becomes?) (all )?(an )?empty'
+    - '(weights?|parameters?|params|embeddings?) ([a-z0-9]+ ){0,6}(torch size|shape (of|is)) 0'
+  converter:
+    - 'zero to fp 32'
+    - 'convert zero checkpoint to fp 32'
+  lost-weights:
+    - '(miss(es|ing)|lost|loses) ([a-z]+ ){0,2}(keys?|parameters|params|weights|layers)'
+    - '(keys?|parameters|params|weights|layers) (are |is )?missing'

@@ -7,6 +7,7 @@ import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -89,6 +90,38 @@ class ExplainTest {
             "torch.tensor(pixel_mean",
             "GatheredParameters(list(module.parameters()), modifier_rank=0):\n"
                 + "          module.load_state_dict(state_dict)");
+  }
+
+  @Test
+  void marksADiagnosisFromADescriptionAsLikely() {
+    Zdoctor guess = Zdoctor.json("explain", "Why does ZeRO-3 not shard my model? I get OOM.");
+    assertThat(guess.report().path("likely").asBoolean()).isTrue();
+    assertThat(guess.finding("diagnosis").path("message").asText()).startsWith("Likely: ");
+    assertThat(Zdoctor.json("explain", log("cuda-oom-zero3.log")).report().path("likely"))
+        .hasToString("false");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "ckpt, trainer_state.json, trainer.save_model(), accelerator",
+    "ckpt, random_states_0.pkl, accelerator.get_state_dict(model), trainer.",
+    "last.ckpt, notes.txt, trainer.save_checkpoint(path), save_model"
+  })
+  void theFilesShowWhatSavedThem(String name, String file, String given, String withheld)
+      throws IOException {
+    Path folder = Files.createDirectory(scratch.resolve(name));
+    Files.copy(
+        Samples.path("z3-opt-placeholders").resolve("pytorch_model.bin"),
+        folder.resolve("pytorch_model.bin"));
+    Files.writeString(folder.resolve(file), "{}");
+    Zdoctor explained = Zdoctor.json("explain", log("t5-placeholders.log"), "--checkpoint", folder);
+    assertThat(
+            List.of(
+                explained.finding("diagnosis"),
+                Zdoctor.json("check", folder).finding("weights-lost")))
+        .allSatisfy(
+            finding ->
+                assertThat(finding.path("fix").asText()).contains(given).doesNotContain(withheld));
   }
 
   @Test

@@ -1,23 +1,29 @@
 package dev.zdoctor.command.explain;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import dev.zdoctor.checkpoint.Saver;
 import dev.zdoctor.support.Samples;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvFileSource;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class LogTest {
@@ -98,6 +104,70 @@ class LogTest {
   }
 
   @Test
+  void everySignatureHasAMessageOrSettlesOne() throws IOException {
+    List<Signature> signatures = Catalogue.load().signatures();
+    Set<String> tested = new HashSet<>(messages().keySet());
+    signatures.forEach(each -> tested.addAll(each.settled().values()));
+    assertThat(tested).containsAll(signatures.stream().map(Signature::id).toList());
+  }
+
+  @Test
+  void eachObservationSettlesItsMessage() throws IOException {
+    Map<String, List<String>> messages = messages();
+    for (Signature signature : Catalogue.load().signatures()) {
+      if (!signature.settled().isEmpty()) {
+        Log log = read(requireNonNull(messages.get(signature.id())).get(0));
+        signature
+            .settled()
+            .forEach(
+                (seen, id) ->
+                    assertThat(log.diagnoses(Set.of(seen), Saver.UNKNOWN))
+                        .extracting(Diagnosis::id, Diagnosis::likely)
+                        .containsExactly(tuple(id, false)));
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "transformers/trainer.py accelerate/accelerator.py, trainer.save_model(), get_state_dict",
+    "accelerate/accelerator.py, accelerator.get_state_dict(model), trainer.",
+    "diffusers accelerate/accelerator.py, GatheredParameters, state_dict",
+    "lightning/pytorch/trainer.py, trainer.save_checkpoint(path), save_model",
+    "infer.py, under accelerate alone, SAVING"
+  })
+  void adviceOnSavingFitsTheScript(String frames, String given, String withheld)
+      throws IOException {
+    assertThat(diagnose(frames + "\ncopying a param with shape torch.Size([0])").get(0).fix())
+        .contains(given)
+        .doesNotContain(withheld);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "diffusers, weight must be 2-D, outside zero.Init",
+    "diffusers, the shape in current model is torch.Size([0]), outside zero.Init",
+    "sam.py, the shape in current model is torch.Size([0]), Do not load it inside __init__",
+    "accelerate/accelerator.py, has no attribute 'save_16bit_model', accelerator.is_main_process",
+    "transformers/trainer.py, has no attribute 'save_16bit_model', trainer.model_wrapped",
+    "transformers/trainer.py accelerate/accelerator.py, 'x, in from_pretrained out of memory. Tried to allocate', args = TrainingArguments",
+    "zero_to_fp32.py, Missing key(s) in state_dict: lm_head.weight, tied and frozen"
+  })
+  void theFixFitsTheCaller(String frame, String error, String advice) throws IOException {
+    assertThat(diagnose(frame + "\n" + error).get(0).fix()).contains(advice);
+  }
+
+  @Test
+  void anErrorOutweighsADescription() throws IOException {
+    assertThat(ids("ZeRO-3 hangs, and then: " + MISMATCH)).containsExactly("vocabulary");
+  }
+
+  @Test
+  void wordsFarIntoALogDescribeNothing() throws IOException {
+    assertThat(ids("sample ".repeat(Prose.LENGTH) + "zero3 hangs")).isEmpty();
+  }
+
+  @Test
   void findsAMessageAcrossTheEdgeOfTheWindow() throws IOException {
     for (int edge : List.of(Squeezer.LONGEST_PIECE, 2 * Squeezer.LONGEST_PIECE - Fragment.REACH)) {
       for (int before = edge - 150; before < edge + 10; before += 13) {
@@ -130,6 +200,10 @@ class LogTest {
   }
 
   private static List<Diagnosis> diagnose(String log) throws IOException {
-    return new Log(new ByteArrayInputStream(log.getBytes(UTF_8))).diagnoses();
+    return read(log).diagnoses();
+  }
+
+  private static Log read(String log) throws IOException {
+    return new Log(new ByteArrayInputStream(log.getBytes(UTF_8)));
   }
 }

@@ -10,6 +10,7 @@
     - "Missing ZeRO-3 checkpoint file for tp_rank"
     - "model/optimizer rank sets do not match"
     - "Duplicate ZeRO rank <number> in"
+    - "Client provided checkpoint load path: ... does not exist"
   settled: {shards_sound: sound-shards}
   cause: >-
     The folder does not hold exactly one set of files for each rank. With too few, each node
@@ -50,7 +51,7 @@
 - id: missing-tag
   fault: files
   when:
-    - "zero_to_fp32.py, line ... FileNotFoundError: Directory ... doesn't exist"
+    - "zero_to_fp32.py<line> ... FileNotFoundError: Directory ... doesn't exist"
     - "FileNotFoundError: Directory ... global_step<number>' doesn't exist"
   cause: >-
     The save that was asked for, by a tag or by the file named latest, is not there. It was
@@ -87,10 +88,10 @@
   fault: converter
   when:
     - "Parent directory ... pytorch_model.bin does not exist"
-    - "zero_to_fp32.py, line ... Parent directory ... does not exist"
-    - "zero_to_fp32.py, line ... FileExistsError"
-    - "zero_to_fp32.py, line ... NotADirectoryError"
-    - "zero_to_fp32.py, line ... Is a directory"
+    - "zero_to_fp32.py<line> ... Parent directory ... does not exist"
+    - "zero_to_fp32.py<line> ... FileExistsError"
+    - "zero_to_fp32.py<line> ... NotADirectoryError"
+    - "zero_to_fp32.py<line> ... Is a directory"
     - "Is a directory: ... pytorch_model.bin"
   cause: >-
     Since DeepSpeed 0.15.3, zero_to_fp32.py's second argument is a folder; before, it was a file.
@@ -128,8 +129,8 @@
     - "KeyError: 'shared_params'"
     - "KeyError: 'param_shapes'"
     - "unknown zero stage"
-    - "zero_to_fp32.py, line ... KeyError"
-    - "zero_to_fp32.py, line ... exceeds dimension size"
+    - "zero_to_fp32.py<line> ... KeyError"
+    - "zero_to_fp32.py<line> ... exceeds dimension size"
   settled: {shards_damaged: damaged-shards}
   cause: >-
     This zero_to_fp32.py does not understand the checkpoint: the two come from different DeepSpeed
@@ -141,7 +142,7 @@
 - id: converter-weights-only
   fault: converter
   when:
-    - "zero_to_fp32.py, line ... Weights only load failed"
+    - "zero_to_fp32.py<line> ... Weights only load failed"
   replaces: [weights-only, converter-imports]
   cause: >-
     This zero_to_fp32.py predates PyTorch 2.6, which refuses the DeepSpeed objects in a rank file
@@ -153,9 +154,9 @@
 - id: converter-imports
   fault: converter
   when:
-    - "zero_to_fp32.py, line ... object has no attribute"
-    - "zero_to_fp32.py, line ... No module named"
-    - "zero_to_fp32.py, line ... Can't get attribute"
+    - "zero_to_fp32.py<line> ... object has no attribute"
+    - "zero_to_fp32.py<line> ... No module named"
+    - "zero_to_fp32.py<line> ... Can't get attribute"
   cause: >-
     zero_to_fp32.py unpickles every object in the checkpoint, so it needs DeepSpeed and the
     training project's classes as they were. One is missing or has changed.
@@ -198,15 +199,15 @@
     - "seems a bogus DeepSpeed checkpoint folder"
     - "while merging tp slices"
     - "AutoTP universal checkpoint conversion is not supported"
-    - "ds_to_universal.py, line ... KeyError"
-    - "ds_to_universal.py, line ... IndexError"
-    - "ds_to_universal.py, line ... AssertionError"
-    - "ds_to_universal.py, line ... is invalid for input of size"
+    - "ds_to_universal ... KeyError"
+    - "ds_to_universal.py<line> ... IndexError"
+    - "ds_to_universal.py<line> ... AssertionError"
+    - "ds_to_universal.py<line> ... is invalid for input of size"
   fallback: true
   settled: {shards_damaged: damaged-shards}
   cause: >-
     ds_to_universal.py did not understand the folder. It wants the global_step folder itself, and
-    older releases read neither stage 3 nor saves that Megatron did not write.
+    older releases read neither stage 3 nor the state of any optimizer but Adam.
   fix: |
     Give the global_step folder to a current release. To resume on another number of GPUs without it:
     zdoctor reshard CHECKPOINT resharded --ranks 4

@@ -1,4 +1,15 @@
-# What people write when they have no error to paste. A traceback of another error outweighs it.
+# What people write when they have no error to paste. Any other error outweighs it.
+
+- id: described-save-hang
+  fault: ambiguous
+  fallback: true
+  says: [zero, save-hang]
+  unless: [$crash]
+  cause: >-
+    Only some ranks entered the save. DeepSpeed needs all of them there, because each holds a part of
+    the state. A large model may also be merely slow to gather and write.
+  fix: |
+    Take the call that saves the checkpoint out of any test for rank 0 or the main process. SAVING
 
 - id: described-hang
   fault: ambiguous
@@ -13,7 +24,7 @@
       hidden = hidden + 0 * vision_tower(dummy_images).sum()
     In a mixture of experts, have ZeRO-3 gather each block whole, before the engine is made:
       deepspeed.utils.set_z3_leaf_modules(model, [SparseMoeBlock])
-    To see where each rank waits, run py-spy dump on it.
+    To see where each rank waits, run py-spy dump on it. If not even the first step finishes, test the network between the GPUs too.
 
 - id: described-not-sharded
   fault: resources
@@ -54,3 +65,30 @@
     Keep every global_step folder. This says whether the file is empty, and how to rebuild it:
     zdoctor check CHECKPOINT
     SAVING
+
+- id: described-empty
+  fault: ambiguous
+  fallback: true
+  says: [zero3, empty-weights]
+  unless: [$crash]
+  settled: {empty: empty-weights, flat: flat-weights, whole: partitioned-at-run-time}
+  cause: >-
+    Under ZeRO-3 each rank holds a part of every weight, and the weight itself looks
+    empty unless it is gathered. That is normal, but a file that is saved in that state is useless.
+  fix: |
+    Gather a weight while you read it, on every rank:
+      import deepspeed
+      with deepspeed.zero.GatheredParameters([module.weight]):
+          weight = module.weight.detach().clone()
+
+- id: described-conversion
+  fault: converter
+  fallback: true
+  says: [converter, lost-weights]
+  unless: [$crash]
+  cause: >-
+    The conversion left weights out. Older releases of zero_to_fp32.py write neither tied nor frozen
+    weights, and none can write frozen weights that the run did not save.
+  fix: |
+    Convert the shards again. This names any weight that they lack:
+    zdoctor consolidate CHECKPOINT

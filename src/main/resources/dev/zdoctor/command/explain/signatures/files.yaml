@@ -60,21 +60,20 @@
   when:
     - "failed finding central directory"
     - "not a ZIP archive"
-    - "PytorchStreamReader failed reading"
-    - "PytorchStreamReader failed locating file data"
     - "WeightsUnpickler error: Unsupported operand <number>"
     - "more bytes. The file might be corrupted"
-    - "serialization.py, line <number>, in load ... [Errno 22] Invalid argument"
-    - "serialization.py, line <number>, in load ... EOFError"
-    - "serialization.py, line <number>, in load ... invalid load key"
-    - "serialization.py, line <number>, in load ... pickle data was truncated"
+    - "serialization.py<line> in load ... [Errno 22] Invalid argument"
+    - "serialization.py<line> in load ... EOFError"
+    - "serialization.py<line> in load ... invalid load key"
+    - "serialization.py<line> in load ... pickle data was truncated"
     - "Unable to load weights from pytorch checkpoint file for"
     - "Unable to load weights from checkpoint file for"
-    - "_pickle.UnpicklingError: invalid load key"
     - "storage has wrong size: expected"
     - "Invalid magic number; corrupt file"
+    - "PytorchStreamReader failed"
   # 149 opens a sound pickle of protocol 4, which the weights_only reader lacks.
-  unless: ["Unsupported operand 149"]
+  # constants.pkl is missing from any sound file that is given to torch.jit.load.
+  unless: ["Unsupported operand 149", "failed locating file constants.pkl"]
   replaces: [weights-only, converter-weights-only]
   cause: >-
     A .pt or .bin file is cut short, damaged or in another format, and PyTorch does not name it.
@@ -121,11 +120,12 @@
     - "Can't find a checkpoint index ("
     - "Can't find weights for ... in the Hugging Face Hub"
     - "is not a folder containing a `.index.json` file"
-    - "No such file or directory: ... /pytorch_model.bin'"
-    - "No such file or directory: ... /adapter_model.bin'"
-    - "No such file or directory: ... /adapter_model.safetensors"
-    - "No such file or directory: ... /model.safetensors"
+    - "No such file or directory: <path>/pytorch_model.bin'"
+    - "No such file or directory: <path>/adapter_model.bin'"
+    - "No such file or directory: <path>/adapter_model.safetensors"
+    - "No such file or directory: <path>/model.safetensors"
     - "doesn't contain tensors"
+    - "Can't find model in directory"
   unless: ["Error no file named config.json", "Error no file named model_index.json"]
   cause: >-
     The folder has no weights under a name that the loader reads. A ZeRO-3 run that does not
@@ -159,9 +159,9 @@
     - "Can't load the configuration of"
     - "Invalid repository ID or local directory specified"
     - "Could not detect config format for no config file found"
-    - "No such file or directory: ... /adapter_config.json"
-    - "No such file or directory: ... /config.json"
-    - "File not found: ... tokenizer.model"
+    - "No such file or directory: <path>/adapter_config.json"
+    - "in load_hparams ... No such file or directory"
+    - "File not found: <path>tokenizer.model"
     - "Cannot find Llama BPE tokenizer"
     - "Could not find a tokenizer matching any of"
     - "Could not find tokenizer.model in"
@@ -179,7 +179,7 @@
     - "does not appear to have a file named preprocessor_config.json"
     - "does not appear to have a file named processor_config.json"
     - "does not appear to have a file named video_preprocessor_config.json"
-    - "No such file or directory: ... preprocessor_config.json"
+    - "No such file or directory: <path>preprocessor_config.json"
     - "Can't load image processor for"
     - "Can't load video processor for"
     - "Can't load feature extractor for"

@@ -1,4 +1,4 @@
-# Parts of messages, pasted without what would decide them
+# Parts of messages, and errors of which only the place is known
 
 - id: unshown-mismatch
   fault: ambiguous
@@ -21,6 +21,17 @@
   cause: The file and the model disagree about which weights exist.
   fix: Include the whole message and its traceback.
 
+- id: unshown-name
+  fault: ambiguous
+  fallback: true
+  when: ["KeyError: '<names>"]
+  naming: '^\w+(\.\w+)+\.(weight|bias)(?![._])'
+  settled: {incomplete: incomplete-files}
+  cause: >-
+    The loader looked up a weight by a name that the file and the model do not share. It was saved
+    under other names than this release of the loader knows, or not saved at all.
+  fix: If the model that training started from fails in the same way, upgrade the loader.
+
 - id: unshown-converter
   fault: converter
   fallback: true
@@ -32,3 +43,39 @@
   fix: |
     Explain the whole traceback, or convert without the script:
     zdoctor consolidate CHECKPOINT
+
+- id: converter-crash
+  fault: converter
+  fallback: true
+  when: ["zero_to_fp32.py<line> in ... Error:"]
+  settled: {shards_damaged: damaged-shards, shards_sound: sound-shards}
+  cause: zero_to_fp32.py failed with an error that is no known sign of damage.
+  fix: |
+    This converts without the script, and says so if the shards are damaged after all:
+    zdoctor consolidate CHECKPOINT
+
+- id: resume-crash
+  fault: ambiguous
+  fallback: true
+  when:
+    - "deepspeed/runtime/engine.py<line> in load_checkpoint ... Error"
+    - "deepspeed/runtime/engine.py<line> in _load_checkpoint ... Error"
+    - "deepspeed/runtime/engine.py<line> in _load_zero_checkpoint ... Error"
+  settled: {shards_damaged: damaged-shards, state_damaged: damaged-state}
+  cause: >-
+    DeepSpeed failed while it loaded a checkpoint. Either the files are damaged, or the job differs
+    from the run that saved them.
+  fix: |
+    This examines the files, and compares them with the job's config:
+    zdoctor check CHECKPOINT --for resume --launch-config ds_config.json
+
+- id: save-crash
+  fault: ambiguous
+  fallback: true
+  when:
+    - "deepspeed/runtime/engine.py<line> in save_checkpoint ... Error"
+    - "'NoneType' object has no attribute 'swap_folder'"
+  cause: DeepSpeed failed while it saved, through a fault in the code, the disk or another rank, so the newest checkpoint is probably incomplete.
+  fix: |
+    Look for an earlier error on the other ranks, and try a newer DeepSpeed. Give this the run folder, and it names the newest checkpoint that can be resumed:
+    zdoctor check CHECKPOINT --for resume

@@ -3,7 +3,7 @@
 - id: gpu-memory-building
   fault: resources
   when:
-    - "module.py, line <number>, in _apply ... out of memory. Tried to allocate"
+    - "module.py<line> in _apply ... out of memory. Tried to allocate"
     - ", in _configure_distributed_model ... out of memory"
     - ", in from_pretrained ... out of memory. Tried to allocate"
     - ", in _load_pretrained_model ... out of memory. Tried to allocate"
@@ -14,14 +14,17 @@
     you meant to use ZeRO-3, the model was probably built whole on each GPU before the config was
     active.
   fix: |
-    Create the training arguments first, and leave out device_map, .cuda() and .to(device):
-      args = TrainingArguments(output_dir="out", deepspeed="zero3.json")
-      model = AutoModelForCausalLM.from_pretrained(name)
-    Without the Trainer, build the model inside deepspeed.zero.Init(). This shows whether its partitions can fit:
+    Create the TrainingArguments or the Accelerator before the model, and leave out device_map, .cuda() and .to(device). With DeepSpeed alone, build the model inside deepspeed.zero.Init(). This shows whether its partitions can fit:
     zdoctor estimate config.json --gpus 8
   fixWith:
     $lightning: |
       Build the model in the LightningModule's configure_model method and not in __init__, and leave out device_map, .cuda() and .to(device). This shows whether its partitions can fit:
+      zdoctor estimate config.json --gpus 8
+    $trainer: |
+      Create the training arguments first, and leave out device_map, .cuda() and .to(device):
+        args = TrainingArguments(output_dir="out", deepspeed="zero3.json")
+        model = AutoModelForCausalLM.from_pretrained(name)
+      This shows whether its partitions can fit:
       zdoctor estimate config.json --gpus 8
     $accelerate: |
       Create the Accelerator first, and leave out device_map, .cuda() and .to(device):
@@ -36,8 +39,8 @@
     - ", in _create_fp32_partitions ... out of memory"
     - ", in initialize_optimizer_states ... out of memory"
     - ", in _configure_zero_optimizer ... out of memory"
-    - "adam.py, line ... out of memory"
-    - "adamw.py, line ... out of memory"
+    - "adam.py<line> ... out of memory"
+    - "adamw.py<line> ... out of memory"
   replaces: [gpu-memory]
   cause: >-
     The GPU filled up in the optimizer, whose state takes 12 bytes for each trained parameter. A
@@ -73,8 +76,8 @@
 - id: converter-memory
   fault: resources
   when:
-    - "zero_to_fp32.py, line ... MemoryError"
-    - "zero_to_fp32.py, line ... allocate memory"
+    - "zero_to_fp32.py<line> ... MemoryError"
+    - "zero_to_fp32.py<line> ... allocate memory"
     - "Processing zero checkpoint ... Killed"
   replaces: [host-memory]
   cause: zero_to_fp32.py ran out of the host's memory.
@@ -113,6 +116,7 @@
     - "failed to pass monitoredBarrier"
     - "watchdog got stuck"
     - "in fetch_sub_module ... KeyboardInterrupt"
+    - "NCCL communicator was aborted on rank"
   cause: >-
     Some ranks waited for one that never came. It took another path through the code, or had
     fewer batches, or died, or lost the network. Under ZeRO-3 every forward pass and every save
@@ -120,4 +124,4 @@
   fix: |
     Look for an earlier error in the other ranks' logs. If there is none, give every rank the same number of batches, save on every rank and not only on rank 0, and pass synced_gpus=True to generate. Where a batch skips a module, run it on a dummy input:
       hidden = hidden + 0 * vision_tower(dummy_images).sum()
-    A longer timeout helps only if one rank is merely slow.
+    A longer timeout helps only if one rank is merely slow. If not even the first step finishes, test the network between the GPUs.

@@ -125,7 +125,7 @@
 - id: gguf-bare-names
   fault: files
   fallback: true
-  when: ["Can not map tensor '<names>"]
+  when: ["Can not map tensor '<names>", "in merge_sharded ... KeyError: '<names>", "Unexpected tensor name: <names>"]
   naming: '^(embed_tokens\.weight|layers\.\d+\.(self_attn|mlp|input_layernorm)|norm\.weight)'
   settled: {incomplete: incomplete-files}
   cause: >-
@@ -147,6 +147,7 @@
   fault: ambiguous
   fallback: true
   when: [$unknown-to-server]
+  naming: '\.|in[A-Z]'
   settled: {incomplete: incomplete-files, sound: unsupported-model}
   cause: >-
     The file has a weight that the loader has no place for. Either it was saved under other names
@@ -191,3 +192,7 @@
   fix: >-
     Load with the class that config.json names. For a LLaVA LoRA model, a missing mm_projector is
     expected, and comes from non_lora_trainables.bin.
+  fixWith:
+    $converted: |
+      Older releases of zero_to_fp32.py leave out tied and frozen weights. Convert the shards again:
+      zdoctor consolidate CHECKPOINT

@@ -168,6 +168,7 @@
     - "/optim/ ... KeyError: 'betas'"
     - "exp_avg.lerp_( ... must match the size of tensor"
     - "exp_avg_sq.mul_(beta2) ... must match the size of tensor"
+  unless: ["ds_to_universal"]
   settled: {state_damaged: damaged-state, resumable: other-optimizer}
   cause: >-
     The optimizer stepped with state that lacks one of its moments or settings, or has another size.
@@ -194,7 +195,7 @@
     - "checkpoint['state_dict'] ... KeyError: 'state_dict'"
     - "core/saving.py ... KeyError: 'state_dict'"
     - "KeyError: 'pytorch-lightning_version'"
-    - "Is a directory: ... .ckpt"
+    - "Is a directory: <path>.ckpt"
   cause: >-
     The loader wants one Lightning file, with the weights under state_dict, and was given something
     else. With DeepSpeed, Lightning saves a folder of rank files in its place, and zero_to_fp32.py

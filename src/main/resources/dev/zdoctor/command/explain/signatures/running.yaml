@@ -7,6 +7,7 @@
     - "weight should have at least three dimensions"
     - "but got weight of shape [0]"
     - "size mismatch, got input ... vec (0)"
+    - "and max_position_embeddings: 0"
   settled: {empty: empty-weights, flat: flat-weights, whole: partitioned-at-run-time}
   cause: >-
     A weight is empty or flat when the model runs. Most often a ZeRO-3 config is still active, and
@@ -20,12 +21,12 @@
       Build the frozen encoders (the text encoder and the VAE) outside zero.Init, which starts when the Accelerator is made, and prepare only the model that you train:
         text_encoder = CLIPTextModel.from_pretrained(name, subfolder="text_encoder")
         accelerator = Accelerator()
-      zero3_init_flag: false and zero3_init_context_manager do not turn it off in current accelerate releases.
+      zero3_init_flag: false and zero3_init_context_manager do not turn it off in current accelerate releases. For inference, run with plain python and no DeepSpeed config.
 
 - id: empty-operand
   fault: ambiguous
   when:
-    - "The size of tensor a (0) must match the size of tensor b"
+    - "The size of tensor a (0) must match"
     - "must match the size of tensor b (0) at"
     - "mat2 must be a matrix, got 1-D tensor"
     - "is invalid for input of size 0"
@@ -35,6 +36,7 @@
     - "x<number> and 0x"
     - "and 1x0)"
     - "size mismatch, got <number>, <number>x<number>,0"
+    - "Dimension out of range (expected to be in range of [-1, 0], but got 1)"
   with: [$zero3]
   fallback: true
   settled: {empty: empty-weights, flat: flat-weights}
@@ -63,6 +65,16 @@
     Upgrade DeepSpeed and the trainer. In your own code, gather only between steps, and first release what ZeRO-3 holds, on every rank:
       engine.empty_partition_cache()
     ZeRO-2 has no such limit, if the model fits.
+
+- id: partitioned-twice
+  fault: loader
+  when:
+    - "'status': 'NOT_AVAILABLE', 'numel': 0, 'ds_numel': 0,"
+  replaces: [not-fetched]
+  cause: >-
+    A weight was already empty when ZeRO-3 took it over. Usually it is a copy of a partitioned weight,
+    made by copy.deepcopy or by an older PEFT's modules_to_save. No file is at fault.
+  fix: Upgrade PEFT and DeepSpeed. In your own code, build a second module instead of copying a partitioned one.
 
 - id: not-fetched
   fault: loader
@@ -131,12 +143,48 @@
     - "zero stage <number> requires an optimizer"
     - "must provide optimizer during init in order to use"
     - "ZeRO inference only makes sense with ZeRO Stage 3"
+    - "self.checkpoint_engine.makedirs( ... 'NoneType' object has no attribute 'makedirs'"
   cause: >-
     DeepSpeed's engine was made without an optimizer. Such an engine needs stage 3, and can run a
     model but not train it or save a checkpoint. The Trainer makes one if it evaluates before it trains.
   fix: >-
     To train, pass the optimizer together with the model to deepspeed.initialize or
     accelerator.prepare. To evaluate only, use stage 3 or no DeepSpeed config.
+
+- id: optimizer-wrapped
+  fault: loader
+  when:
+    - "DeepSpeedZeroOptimizer' object has no attribute"
+    - "DeepSpeedZeroOptimizer_Stage3' object has no attribute"
+  fallback: true
+  cause: >-
+    The code used ZeRO's optimizer as if it were PyTorch's, or as another DeepSpeed release had it. No
+    file is at fault.
+  fix: >-
+    Upgrade transformers, accelerate and DeepSpeed together. In your own loop, leave the backward pass
+    and the step to the engine.
+
+- id: empty-group
+  fault: loader
+  when:
+    - "runtime/zero/stage3.py ... max() arg is an empty sequence"
+    - "runtime/zero/stage3.py ... max() iterable argument is empty"
+    - "in flatten_dense_tensors_aligned ... expected a non-empty list of Tensors"
+    - "self.optimizer.param_groups[0]['params'][0].dtype ... list index out of range"
+    - "Unexpected that largest partition is empty"
+  cause: >-
+    ZeRO was given an optimizer, or one of its groups, with no weight to train. A frozen reference
+    model that gets the training config does that. No file is at fault.
+  fix: Leave empty groups out of the optimizer, and give a frozen model a DeepSpeed config with no optimizer in it.
+
+- id: backward-in-evaluation
+  fault: loader
+  when:
+    - "backward pass is invalid for module in evaluation mode"
+  cause: >-
+    In older DeepSpeed releases, ZeRO-3 runs a backward pass only through modules that are in training
+    mode, and from_pretrained returns them in evaluation mode.
+  fix: Upgrade to DeepSpeed 0.16.3 or later, or put every module in training mode.
 
 - id: reduced-twice
   fault: loader
@@ -168,6 +216,7 @@
     - "Cannot partition a param in flight"
     - "tracing error at step <number>"
     - "'status': ... } still in flight"
+    - "parameters in the parameter fetch queue to be"
   replaces: [not-fetched]
   cause: >-
     ZeRO-3 fetched parameters ahead for the modules that earlier steps ran, and this step did not

@@ -8,9 +8,11 @@
     - "has no attribute '_zero3_consolidated_16bit_state_dict'"
     - "has no attribute 'save_16bit_model'"
     - "has no attribute 'save_fp16_model'"
-    - "in _save_optimizer_and_scheduler ... has no attribute 'save_checkpoint'"
-    - "in save_model ... has no attribute 'save_checkpoint'"
+    - "has no attribute '_zero3_consolidated_fp16_state_dict'"
+    - "has no attribute 'save_checkpoint'"
+    - "'Accelerator' object has no attribute 'deepspeed_config'"
     - "in deepspeed_load_checkpoint ... has no attribute 'load_checkpoint'"
+  unless: ["Trainer' object has no attribute 'save_checkpoint'", "'NoneType' object has no attribute 'save_checkpoint'"]
   cause: >-
     A call that needs DeepSpeed's engine was given the plain model. The model was unwrapped or
     replaced first, or it was never prepared, as in a Trainer that has not trained yet.
@@ -23,6 +25,8 @@
       Call trainer.save_model() on every rank after trainer.train(), and do not replace the Trainer's model in between. Pass accelerator.get_state_dict only trainer.model_wrapped, which is the engine.
       If the run left a global_step folder, the weights can be had from it:
       zdoctor consolidate CHECKPOINT
+    $diffusers: |
+      Use the object that accelerator.prepare returned for accelerator.save_state. SAVING
     $accelerate: |
       Gather from the object that accelerator.prepare returned, before you unwrap it. Run this on every rank:
         state_dict = accelerator.get_state_dict(model)
@@ -83,9 +87,9 @@
 - id: ranks-race-on-save
   fault: loader
   when:
-    - "No such file or directory: ... /tmp-checkpoint-<number>"
-    - "Directory not empty: ... /tmp-checkpoint-<number>"
-    - "File exists: ... /tmp-checkpoint-<number>"
+    - "No such file or directory: <path>/tmp-checkpoint-<number>"
+    - "Directory not empty: <path>/tmp-checkpoint-<number>"
+    - "File exists: <path>/tmp-checkpoint-<number>"
   cause: >-
     Some transformers releases, from 4.36 to 4.38, save into tmp-checkpoint-N and then rename it, and
     several ranks or nodes tried that at once.

@@ -37,7 +37,7 @@
     - "loaded_weight.shape[parallel_dim] == self.org_vocab_size"
     - "loaded_weight.shape[parallel_dim] == self.num_embeddings"
     - "assert loaded_weight.shape[output_dim] == (self.org_vocab_size"
-    - "vocab_parallel_embedding.py, line ... in weight_loader ... AssertionError"
+    - "vocab_parallel_embedding.py<line> ... in weight_loader ... AssertionError"
   settled: {empty: empty-weights, flat: flat-weights, misshapen: config-disagrees, sound: sound-for-vllm}
   cause: >-
     vLLM got a weight of another size than config.json calls for. It was saved empty under ZeRO-3,
@@ -98,9 +98,9 @@
   when:
     - "check_tensor_dims: tensor 'token_embd.weight' has wrong shape"
     - "create_tensor: tensor 'token_embd.weight' has wrong shape"
-    - "to_gguf.py, line ... cannot reshape tensor of 0 elements"
-    - "to_gguf.py, line ... is invalid for input of size 0"
-    - "hf-to-gguf.py, line ... cannot reshape tensor of 0 elements"
+    - "to_gguf.py<line> ... cannot reshape tensor of 0 elements"
+    - "to_gguf.py<line> ... is invalid for input of size 0"
+    - "hf-to-gguf.py<line> ... cannot reshape tensor of 0 elements"
     - "llama_model_load ... missing tensor 'token_embd.weight'"
     - "llama_model_load ... tensor 'token_embd.weight' not found"
   fallback: true

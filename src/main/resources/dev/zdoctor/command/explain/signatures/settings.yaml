@@ -18,7 +18,9 @@
     - "When using `deepspeed_config_file`, the following accelerate config variables will be ignored"
     - "You cannot specify an optimizer in the config file and in the code"
     - "You cannot specify a scheduler in the config file and in the code"
-  cause: A setting is given both in the DeepSpeed config and by the script or its launcher.
+    - "DummyOptim is not an Optimizer"
+    - "You cannot create a `DummyOptim` without specifying an optimizer"
+  cause: The DeepSpeed config and the script, or its launcher, disagree about a setting or about which of them gives it.
   fix: Give each setting that the message names in one place only. With the Trainer, write "auto" for it in the DeepSpeed config.
 
 - id: optimizer-refused

@@ -16,7 +16,7 @@
       Build the frozen encoders (the text encoder and the VAE) outside zero.Init, which starts when the Accelerator is made, and prepare only the model that you train:
         text_encoder = CLIPTextModel.from_pretrained(name, subfolder="text_encoder")
         accelerator = Accelerator()
-      zero3_init_flag: false and zero3_init_context_manager do not turn it off in current accelerate releases.
+      zero3_init_flag: false and zero3_init_context_manager do not turn it off in current accelerate releases. For inference, run with plain python and no DeepSpeed config.
 
 - id: config-disagrees
   fault: config

@@ -44,7 +44,7 @@
         text_encoder = CLIPTextModel.from_pretrained(name, subfolder="text_encoder")
         accelerator = Accelerator()
       zero3_init_flag: false and zero3_init_context_manager do not turn it off in current accelerate releases.
-      To load weights into the model that you train, do so before accelerator.prepare.
+      Any other part that loads its own weights must do so inside deepspeed.zero.GatheredParameters with modifier_rank=0, after from_pretrained has returned and not inside __init__.
 
 - id: flat-weights
   fault: files

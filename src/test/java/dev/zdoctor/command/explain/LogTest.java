@@ -150,7 +150,8 @@ class LogTest {
     "sam.py, the shape in current model is torch.Size([0]), Do not load it inside __init__",
     "accelerate/accelerator.py, has no attribute 'save_16bit_model', accelerator.is_main_process",
     "transformers/trainer.py, has no attribute 'save_16bit_model', trainer.model_wrapped",
-    "transformers/trainer.py accelerate/accelerator.py, 'x, in from_pretrained out of memory. Tried to allocate', args = TrainingArguments",
+    "transformers/trainer.py accelerate/accelerator.py, 'x, in from_pretrained out of memory. Tried"
+        + " to allocate', args = TrainingArguments",
     "zero_to_fp32.py, Missing key(s) in state_dict: lm_head.weight, tied and frozen"
   })
   void theFixFitsTheCaller(String frame, String error, String advice) throws IOException {

@@ -23,6 +23,7 @@
     without being gathered.
   fix: |
     Train with ZeRO-2, or gather each parameter on every rank while it is sent:
+      import deepspeed
       for name, parameter in model.named_parameters():
           with deepspeed.zero.GatheredParameters([parameter]):
               vllm_model.load_weights([(name, parameter.data)])

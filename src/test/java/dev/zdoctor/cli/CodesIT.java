@@ -1,5 +1,7 @@
 package dev.zdoctor.cli;
 
+import dev.zdoctor.support.Snapshot;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -24,7 +26,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Raises every code, and holds the finding's text against its reviewed snapshot. */
 class CodesIT {
-  private static final Path SNAPSHOTS = Path.of("src/test/resources/findings");
+  
   private static final String RANK = "global_step2/bf16_zero_pp_rank_%d_mp_rank_00_optim_states.pt";
 
   @TempDir static Path cases;
@@ -32,7 +34,7 @@ class CodesIT {
 
   @BeforeAll
   static void unpack() {
-    Samples.unpack("verdicts.tar.gz", cases);
+    Samples.copyInto("verdicts", cases);
   }
 
   @ParameterizedTest
@@ -50,11 +52,7 @@ class CodesIT {
                 .replaceAll("(partial|growing)-[\\w-]+", "$1-ID")
                 .strip()
             + "\n";
-    Path snapshot = SNAPSHOTS.resolve(code.id() + ".txt");
-    if (Boolean.getBoolean("snapshots.update")) {
-      Files.writeString(snapshot, text);
-    }
-    assertThat(snapshot).as("-Dsnapshots.update writes it anew, for review").hasContent(text);
+    Snapshot.assertMatches("findings/" + code.id() + ".txt", text);
   }
 
   /** A new code does not compile until it has a case here. */

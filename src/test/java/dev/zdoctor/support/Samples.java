@@ -1,5 +1,8 @@
 package dev.zdoctor.support;
 
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Disk;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -99,5 +102,11 @@ public final class Samples {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+
+  /** Copies each of a folder's samples. */
+  public static void copyInto(String name, Path target) {
+    Disk.list(path(name)).forEach(sample -> copy(sample, target.resolve(Words.name(sample))));
   }
 }

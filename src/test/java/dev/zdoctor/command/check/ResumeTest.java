@@ -34,7 +34,7 @@ class ResumeTest {
   @BeforeAll
   static void unpack() {
     Samples.unpack("layouts/saves.tar.gz", saves.resolve("layouts"));
-    Samples.unpack("verdicts.tar.gz", saves.resolve("verdicts"));
+    Samples.copyInto("verdicts", saves.resolve("verdicts"));
   }
 
   @BeforeEach

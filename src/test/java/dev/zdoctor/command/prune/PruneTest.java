@@ -33,7 +33,7 @@ class PruneTest {
 
   @BeforeAll
   static void unpack() {
-    Samples.unpack("verdicts.tar.gz", saves);
+    Samples.copyInto("verdicts", saves);
   }
 
   @BeforeEach

@@ -1,0 +1,20 @@
+package dev.zdoctor.support;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** A text that was reviewed once, and that every later run must repeat. */
+public final class Snapshot {
+  private Snapshot() {}
+
+  public static void assertMatches(String name, String text) throws IOException {
+    Path file = Path.of("src/test/resources").resolve(name);
+    if (Boolean.getBoolean("snapshots.update")) {
+      Files.createDirectories(file.getParent());
+      Files.writeString(file, text);
+    }
+    assertThat(file).as("-Dsnapshots.update writes it anew, for review").hasContent(text);
+  }
+}

@@ -86,7 +86,7 @@ public final class ModelConfig {
   }
 
   /** With another value in a field, whose path has dots. */
-  ModelConfig with(String path, Object value) {
+  public ModelConfig with(String path, Object value) {
     return new ModelConfig(file, with(values, path, value));
   }
 

@@ -31,6 +31,7 @@ public record Checks(Judge judge, SoundNeighbours neighbours) {
     AdapterFiles.allFiles(checkpoint).forEach(rivals -> shadows.ofWinner(rivals).addTo(report));
     report.addAll(AdapterCheck.withoutWeights(checkpoint));
     report.addAll(ofConfig(judge.subject()));
+    InventoryCheck.run(judge, role, report);
   }
 
   /** What is wrong with the config and tokenizer, whichever source is loaded or written. */

@@ -8,6 +8,7 @@ import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.stream.Difference;
 import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param differing the largest absolute difference by name; NaN for tensors that are not floating
  * @param rounded how many tensors are equal only after rounding to the narrower dtype
+ * @param narrowerOnRight the right side's dtypes that do not hold those of their counterparts
  */
 public record Comparison(
     int compared,
@@ -37,7 +40,8 @@ public record Comparison(
     Map<String, Double> differing,
     List<String> reshaped,
     List<String> onlyLeft,
-    List<String> onlyRight) {
+    List<String> onlyRight,
+    Set<DType> narrowerOnRight) {
 
   /** An implied tensor is in no file: a loader ties it to the one under that file name. */
   private record Named(String fileName, Tensor tensor, boolean implied) {
@@ -64,6 +68,13 @@ public record Comparison(
         AdapterFiles.comparableTo(own, other, subject.checkpoint()),
         subject.config(),
         streamer);
+  }
+
+  public static Comparison ofSourcesByShape(Subject subject, Source own, Source other) {
+    return ofShapes(
+        AdapterFiles.comparableTo(other, own, subject.checkpoint()),
+        AdapterFiles.comparableTo(own, other, subject.checkpoint()),
+        subject.config());
   }
 
   private static Comparison of(
@@ -111,7 +122,11 @@ public record Comparison(
         differing,
         List.copyOf(reshaped),
         unmatched(lefts, rights, config),
-        unmatched(rights, lefts, config));
+        unmatched(rights, lefts, config),
+        pairs.stream()
+            .filter(pair -> !pair.right().dtype().holds(pair.left().dtype()))
+            .map(pair -> pair.right().dtype())
+            .collect(Collectors.toSet()));
   }
 
   public boolean same() {

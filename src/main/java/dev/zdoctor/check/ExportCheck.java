@@ -74,7 +74,7 @@ public final class ExportCheck {
           List.of());
     }
     ShapeResult shapes = subject.shapes(export.tensors(), Scope.EXPORT);
-    if (AdapterFiles.isWholeState(export)
+    if (AdapterFiles.isWholeState(subject.checkpoint(), export)
         && shapes.findings().stream().noneMatch(finding -> finding.code() == Code.EMPTY_TENSOR)) {
       return new SourceResult(
           export,

@@ -3,6 +3,7 @@ package dev.zdoctor.check;
 import dev.zdoctor.architecture.ModelConfig;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.LoadedFiles;
+import dev.zdoctor.inventory.Inventory;
 import dev.zdoctor.tensor.Source;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 public final class Judge {
   private final Subject subject;
   private final Map<Key, SourceResult> results = new HashMap<>();
+
+  private @Nullable Inventory inventory;
 
   /** A config may name any path as the export, even that of the shards. */
   private record Key(Source.Kind kind, Path location) {}
@@ -34,6 +37,13 @@ public final class Judge {
 
   public Checkpoint checkpoint() {
     return subject.checkpoint();
+  }
+
+  public Inventory inventory() {
+    if (inventory == null) {
+      inventory = Inventory.of(subject.focus().saved());
+    }
+    return inventory;
   }
 
   /** Results hold only for the config that they were reached under. */

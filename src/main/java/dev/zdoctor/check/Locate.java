@@ -31,10 +31,10 @@ public final class Locate {
       report.show(
           new Block.Paragraph(
               "Using the save in the run folder itself. Its newest checkpoint is " + newest + "."));
-      report.fact("newest_checkpoint", run.newest().toString());
+      report.fact("newest_checkpoint", run.newest().toString()).addAll(run.laterSaves(selection));
       return Checkpoint.at(path, selection);
     }
-    report.fact("checkpoint", run.newest().toString());
+    report.fact("checkpoint", run.newest().toString()).addAll(run.laterSaves(selection));
     run.otherBest().ifPresent(best -> report.fact("best_model_checkpoint", best));
     List<Path> own =
         Stream.concat(Checkpoint.tagsIn(path).stream(), ModelFiles.entriesIn(path).stream())

@@ -1,10 +1,15 @@
 package dev.zdoctor.check;
 
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.DistributedSaves;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.checkpoint.Saver;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Shell;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.inventory.Entry;
+import dev.zdoctor.inventory.Inventory;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.LfsPointer;
 import dev.zdoctor.tensor.Source;
@@ -60,10 +65,7 @@ public record Rescue(Judge judge, SoundNeighbours others) {
               + checkpoint.command("repair"));
     }
     Finding verdict = elsewhere();
-    // A run's own folder holds the final model, which its last checkpoint may well equal.
-    if (verdict.code() != Code.WEIGHTS_LOST
-        || (!judge.subject().neighbours().runIn(checkpoint.folder()).checkpoints().isEmpty()
-            && others.nearest(checkpoint).isPresent())) {
+    if (verdict.code() != Code.WEIGHTS_LOST) {
       return export.changing(
           Rescue::isEmptiness,
           finding -> finding.adding(" " + verdict.message()).withFix(verdict.fix()));
@@ -101,10 +103,14 @@ public record Rescue(Judge judge, SoundNeighbours others) {
         && judge.subject().neighbours().runIn(Disk.parent(folder)).mayStillBeSaving(folder)) {
       return Finding.error(
               Code.MISSING_RANK,
-              "It is the run's newest checkpoint and has no trainer_state.json yet, so its save may"
+              "It is the run's newest checkpoint and has no trainer's state yet, so its save may"
                   + " still be under way.",
               "Wait for the save. If training has stopped, use an earlier checkpoint.")
           .inFile(folder);
+    }
+    Optional<Finding> inside = inside();
+    if (inside.isPresent()) {
+      return inside.get();
     }
     return others
         .nearest(checkpoint)
@@ -129,6 +135,48 @@ public record Rescue(Judge judge, SoundNeighbours others) {
                         + Saver.of(checkpoint).advice()
                         + " Keep the shards until zdoctor check passes."))
         .inFile(checkpoint.folder());
+  }
+
+  /** The weights are not lost while the folder holds a save, or a file that may have them. */
+  private Optional<Finding> inside() {
+    Checkpoint checkpoint = judge.checkpoint();
+    Path folder = checkpoint.folder();
+    Optional<Path> sound = others.inside(folder);
+    if (sound.isPresent()) {
+      return Optional.of(
+          Finding.error(
+                  Code.MISSING_FILE,
+                  checkpoint.path()
+                      + " has no shards of its own. "
+                      + sound.get()
+                      + " is sound, but may be from another step.",
+                  "To put its weights here:\n"
+                      + checkpoint.command("repair", "--from", sound.get()))
+              .inFile(folder));
+    }
+    Inventory inventory = judge.inventory();
+    List<Path> unread =
+        Stream.concat(inventory.with(Entry.Role.SAVE).stream(), inventory.unknownTensors().stream())
+            .filter(path -> !Run.isCheckpoint(path) || DistributedSaves.in(path).isPresent())
+            .toList();
+    if (unread.isEmpty()) {
+      return Optional.empty();
+    }
+    String fix =
+        Stream.concat(Stream.of(folder), unread.stream())
+            .flatMap(home -> DistributedSaves.in(home).stream())
+            .findFirst()
+            .map(foreign -> foreign.finding().fix())
+            .orElseGet(() -> "See what it holds:\n" + Shell.zdoctor("inspect", unread.get(0)));
+    return Optional.of(
+        Finding.error(
+                Code.MISSING_FILE,
+                checkpoint.path()
+                    + " has no ZeRO shards, but the weights may be in "
+                    + Words.examples(inventory.namesOf(unread))
+                    + ".",
+                fix)
+            .inFiles(unread));
   }
 
   private static SourceResult refixed(SourceResult export, String fix) {

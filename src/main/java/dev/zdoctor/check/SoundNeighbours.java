@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Finds another checkpoint to fall back on. Each run is searched once. */
 public final class SoundNeighbours {
@@ -26,14 +27,27 @@ public final class SoundNeighbours {
     if (Files.isDirectory(output) && isSound(output)) {
       return Optional.of(output);
     }
-    // Two, since one may be the checkpoint itself.
-    return newestSound
-        .computeIfAbsent(
-            Run.isCheckpoint(folder) ? Disk.parent(folder) : folder,
-            run -> runs.newestFirst(run).filter(SoundNeighbours::isSound).limit(2).toList())
-        .stream()
+    return soundIn(Run.isCheckpoint(folder) ? Disk.parent(folder) : folder)
         .filter(other -> !Disk.same(other, folder))
         .findFirst();
+  }
+
+  /** The newest sound save in the folder. */
+  Optional<Path> inside(Path folder) {
+    return soundIn(folder).findFirst();
+  }
+
+  /** Two, since one may be the checkpoint that is asked about. */
+  private Stream<Path> soundIn(Path run) {
+    return newestSound
+        .computeIfAbsent(
+            run,
+            unused ->
+                Stream.concat(runs.newestFirst(run), runs.runIn(run).others().stream())
+                    .filter(SoundNeighbours::isSound)
+                    .limit(2)
+                    .toList())
+        .stream();
   }
 
   private static boolean isSound(Path folder) {

@@ -9,6 +9,7 @@ import dev.zdoctor.finding.Fault;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.lora.Adapter;
 import dev.zdoctor.lora.AdapterConfig;
+import dev.zdoctor.lora.InnerLora;
 import dev.zdoctor.lora.PeftModel;
 import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Shape;
@@ -37,6 +38,9 @@ public final class AdapterFiles {
    * its config.
    */
   public static boolean isIn(Checkpoint checkpoint, Source shards) {
+    if (innerLora(checkpoint, shards).isPresent()) {
+      return false;
+    }
     boolean configured = configFile(checkpoint, PeftModel.DEFAULT_ADAPTER).isPresent();
     boolean prefixed = PeftModel.hasPrefix(shards.tensors());
     return PeftModel.hasLora(shards.tensors())
@@ -50,6 +54,18 @@ public final class AdapterFiles {
             && (prefixed
                 || shards.tensors().stream()
                     .anyMatch(tensor -> tensor.name().contains("prompt_encoder.")));
+  }
+
+  /** Such a model never has an adapter's config beside it. */
+  public static Optional<InnerLora> innerLora(Checkpoint checkpoint, Source source) {
+    if (source.kind() == Source.Kind.ADAPTER
+        || !PeftModel.hasLora(source.tensors())
+        || checkpoint.find(ModelFiles.ADAPTER_CONFIG).isPresent()) {
+      return Optional.empty();
+    }
+    return checkpoint
+        .configFile()
+        .flatMap(file -> InnerLora.in(source.tensors(), Exports.configAt(file)));
   }
 
   /**
@@ -188,10 +204,11 @@ public final class AdapterFiles {
   }
 
   /** Whether the source is the whole state dict of a PEFT model, saved as if it were a model's. */
-  public static boolean isWholeState(Source source) {
+  public static boolean isWholeState(Checkpoint checkpoint, Source source) {
     return source.kind() == Source.Kind.EXPORT
         && PeftModel.hasLora(source.tensors())
-        && PeftModel.hasPrefix(source.tensors());
+        && PeftModel.hasPrefix(source.tensors())
+        && innerLora(checkpoint, source).isEmpty();
   }
 
   /** An adapter file's tensors under the names that PEFT would have given them. */

@@ -12,9 +12,11 @@ import dev.zdoctor.tensor.Source;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -87,15 +89,21 @@ public record Checkpoint(
         .anyMatch(folder -> Files.isReadable(folder) && isTag(folder));
   }
 
-  /** The subfolders that hold rank files or, since they cannot be listed, may. */
+  /**
+   * The subfolders that hold rank files or, since they cannot be listed, may. A run's saves are not
+   * its folder's.
+   */
   public static List<Path> savesIn(Path folder) {
     List<Path> saves = new ArrayList<>();
+    Run run = Run.in(folder);
+    Set<Path> apart = new HashSet<>(run.checkpoints());
+    apart.addAll(apart.isEmpty() ? List.of() : run.others());
     for (Path entry : Disk.list(folder)) {
       if (Words.name(entry).startsWith("global_step")
           ? !Files.isRegularFile(entry)
           : Files.isDirectory(entry) && (!Files.isReadable(entry) || isTag(entry))) {
         saves.add(entry);
-      } else if (!Run.isCheckpoint(entry)) {
+      } else if (!apart.contains(entry)) {
         // A tag may have a slash in it.
         Disk.list(entry).stream()
             .filter(inner -> Files.isReadable(inner) && isTag(inner))
@@ -105,8 +113,9 @@ public record Checkpoint(
     return saves;
   }
 
-  public static boolean isRankFile(Path file) {
-    return Tag.isStateFile(file);
+  /** Whether DeepSpeed itself writes a file of this name below the tag. */
+  public static boolean isRankFile(Path tag, Path file) {
+    return Tag.isDeepSpeeds(tag.relativize(file));
   }
 
   public static boolean isTag(Path folder) {
@@ -129,16 +138,14 @@ public record Checkpoint(
         ofAdapters ? Exports.namedAdapters(home) : Map.of());
   }
 
-  /** The Trainer's rotation deletes checkpoint-N folders, so the output goes beside one. */
+  /** Where {@code consolidate} writes by default. */
   public Path standardOutput() {
     return standardOutputOf(folder);
   }
 
   public static Path standardOutputOf(Path folder) {
     Path real = Files.isSymbolicLink(folder) ? Disk.real(folder) : folder;
-    return Run.number(real)
-        .map(number -> Disk.parent(real).resolve("consolidated-" + number))
-        .orElse(folder.resolve("consolidated"));
+    return Rotation.consolidated(real).orElse(folder.resolve("consolidated"));
   }
 
   public List<Source> sources() {
@@ -197,7 +204,8 @@ public record Checkpoint(
                               Files.isDirectory(entry)
                                   ? holdsWeights(entry)
                                   : ModelFiles.mayHoldWeights(entry)
-                                      && !CompanionFiles.isTrainingState(entry))
+                                      && !TrainerFiles.isResumedFrom(entry)
+                                      && !TrainerFiles.isForTheRecord(entry))
                       .toList();
               return new Fault(
                   Finding.error(
@@ -225,7 +233,7 @@ public record Checkpoint(
       homes.add(shards.location());
     }
     if (shards != null && Run.isCheckpoint(folder)) {
-      homes.add(Disk.parent(folder));
+      homes.add(Rotation.outputFolderOf(folder));
     }
     return homes;
   }

@@ -32,10 +32,6 @@ public final class CompanionFiles {
   /** A processor keeps each further tokenizer in a folder that is named after its attribute. */
   private static final Pattern FURTHER_TOKENIZER = Pattern.compile("\\w+_tokenizer");
 
-  private static final Pattern TRAINING_STATE =
-      Pattern.compile(
-          "(training_args|scheduler|optimizer|scaler|rng_state|random_states|sampler)(_\\d+)?\\.\\w+");
-
   private CompanionFiles() {}
 
   /**
@@ -96,10 +92,6 @@ public final class CompanionFiles {
     } catch (Fault none) {
       return false;
     }
-  }
-
-  static boolean isTrainingState(Path file) {
-    return TRAINING_STATE.matcher(Words.name(file)).matches();
   }
 
   private static boolean hasOwnTemplate(Path tokenizerConfig) {

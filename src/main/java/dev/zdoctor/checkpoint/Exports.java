@@ -253,8 +253,12 @@ public final class Exports {
   }
 
   static JsonValue configIn(Path folder) {
+    return configAt(folder.resolve(ModelFiles.CONFIG));
+  }
+
+  static JsonValue configAt(Path file) {
     try {
-      return Json.readObject(folder.resolve(ModelFiles.CONFIG), Code.BAD_CONFIG);
+      return Json.readObject(file, Code.BAD_CONFIG);
     } catch (Fault reportedByTheConfigCheck) {
       return new JsonValue(null);
     }

@@ -196,6 +196,9 @@ public record Focus(
     if (!PeftModel.hasLora(tensors)) {
       return SubtreeSearch.in(tensors, config, published, source.mayLackFrozen());
     }
+    if (AdapterFiles.innerLora(saved, source).isPresent()) {
+      return List.of();
+    }
     // One PEFT model is found by its own prefix, wherever it lies, and heads go into its adapter.
     List<String> holders = PeftModel.holders(tensors);
     boolean hasCompany =

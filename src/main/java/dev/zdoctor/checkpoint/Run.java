@@ -1,10 +1,13 @@
 package dev.zdoctor.checkpoint;
 
 import dev.zdoctor.deepspeed.ClientState;
+import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.JsonValue;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Training;
 import java.nio.file.Files;
@@ -12,20 +15,23 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A folder that the Hugging Face Trainer fills with {@code checkpoint-N} folders, or Lightning with
- * {@code NAME.ckpt} folders.
+ * A folder that a trainer fills with saves, such as {@code checkpoint-N}, {@code step_N} or
+ * Lightning's {@code NAME.ckpt}.
  *
- * @param checkpoints oldest first
+ * @param checkpoints the numbered series, oldest first
+ * @param others saves under other names, such as a resharded copy or one that was never renamed
  */
-public record Run(Path folder, List<Path> checkpoints) {
+public record Run(Path folder, List<Path> checkpoints, List<Path> others) {
 
   static final Pattern CHECKPOINT = Pattern.compile("checkpoint-(\\d{1,18})");
 
@@ -34,7 +40,32 @@ public record Run(Path folder, List<Path> checkpoints) {
 
   /** Has no checkpoints if the folder is not a run's. */
   public static Run in(Path folder) {
-    List<Path> all = Disk.list(folder).stream().filter(Run::isCheckpoint).toList();
+    List<Path> entries = Disk.list(folder);
+    List<Path> named = entries.stream().filter(Run::isNamedCheckpoint).toList();
+    List<Path> saves =
+        entries.stream()
+            .filter(entry -> !isNamedCheckpoint(entry) && SaveFolders.isSave(entry))
+            .toList();
+    List<Path> series = named.isEmpty() ? SaveFolders.series(entries, saves) : byStep(named);
+    if (series.isEmpty()) {
+      series = ofAccelerate(folder.resolve(Rotation.ACCELERATES_FOLDER));
+    }
+    Set<Path> inSeries = new HashSet<>(series);
+    return new Run(
+        folder, series, saves.stream().filter(save -> !inSeries.contains(save)).toList());
+  }
+
+  /** Numbered models are not shown to be one run's, so none of them is the newest. */
+  public static List<Path> numberedModelsIn(Path folder) {
+    return SaveFolders.numberedModels(Disk.list(folder));
+  }
+
+  private static List<Path> ofAccelerate(Path saves) {
+    List<Path> entries = Files.isReadable(saves) ? Disk.list(saves) : List.of();
+    return SaveFolders.series(entries, entries.stream().filter(Rotation::isOfAccelerate).toList());
+  }
+
+  private static List<Path> byStep(List<Path> all) {
     // Lightning's last.ckpt may be a link to one of the others.
     Map<Path, Long> steps = new LinkedHashMap<>();
     all.stream()
@@ -45,14 +76,17 @@ public record Run(Path folder, List<Path> checkpoints) {
                     || all.stream()
                         .noneMatch(other -> !Files.isSymbolicLink(other) && Disk.same(one, other)))
         .forEach(one -> steps.put(one, step(one)));
-    return new Run(
-        folder,
-        steps.keySet().stream()
-            .sorted(Comparator.comparing(one -> steps.getOrDefault(one, 0L)))
-            .toList());
+    return steps.keySet().stream()
+        .sorted(Comparator.comparing(one -> steps.getOrDefault(one, 0L)))
+        .toList();
   }
 
   public static boolean isCheckpoint(Path path) {
+    return isNamedCheckpoint(path) || SaveFolders.seemsInSeries(path);
+  }
+
+  /** The Trainer and Lightning go by these names, whatever the folders hold. */
+  static boolean isNamedCheckpoint(Path path) {
     return (number(path).isPresent() && Files.isDirectory(path))
         || (Disk.trueName(path).endsWith(".ckpt")
             && Files.isDirectory(path.resolve(LIGHTNING_TAG)));
@@ -62,7 +96,7 @@ public record Run(Path folder, List<Path> checkpoints) {
    * From its name, or else from its first model file. A save that shows neither counts as the
    * oldest.
    */
-  static long step(Path checkpoint) {
+  private static long step(Path checkpoint) {
     Matcher named = LIGHTNING_STEP.matcher(Words.name(checkpoint));
     try {
       return number(checkpoint)
@@ -82,6 +116,11 @@ public record Run(Path folder, List<Path> checkpoints) {
     return matcher.matches() ? Optional.of(Long.valueOf(matcher.group(1))) : Optional.empty();
   }
 
+  /** The whole save with the next lower number, by the names beside the checkpoint. */
+  public static Optional<Path> before(Path checkpoint) {
+    return SaveFolders.before(checkpoint);
+  }
+
   public Path newest() {
     return checkpoints.get(checkpoints.size() - 1);
   }
@@ -98,18 +137,87 @@ public record Run(Path folder, List<Path> checkpoints) {
     if (tag != null) {
       return Inside.resolve(folder, tag).filter(Files::isDirectory).isPresent();
     }
-    long newest = Tags.step(newest()).orElseGet(() -> step(newest()));
+    long newest = newestStep();
     return Tags.step(folder)
         .or(() -> Tags.read(folder, selection).map(Source::training).map(Training::step))
         .filter(own -> own >= newest)
         .isPresent();
   }
 
-  /** The Trainer writes its state last, and the earlier checkpoints show that this run's does. */
+  private long newestStep() {
+    return SaveFolders.step(newest()).orElseGet(() -> step(newest()));
+  }
+
+  /** A trainer writes its state last, and the earlier checkpoints show that this run's does. */
   public boolean mayStillBeSaving(Path checkpoint) {
-    return Disk.same(checkpoint, newest())
-        && !Files.exists(newest().resolve(TrainerFiles.STATE))
-        && checkpoints.stream().anyMatch(other -> Files.exists(other.resolve(TrainerFiles.STATE)));
+    return !checkpoints.isEmpty()
+        && Disk.same(checkpoint, newest())
+        && new TrainerFiles(newest()).lastFile().isEmpty()
+        && checkpoints.stream().anyMatch(other -> new TrainerFiles(other).lastFile().isPresent());
+  }
+
+  /** As {@link #newestFirst}, unless the run was rolled back. */
+  public List<Path> lastSavedFirst() {
+    return new Run(folder, SaveTimes.inOrderOfSaving(checkpoints), others).newestFirst();
+  }
+
+  /**
+   * The checkpoints that the newest does not descend from, by the Trainer's logs, the highest
+   * first. They show a rollback even where a copy has lost the times.
+   */
+  public List<Path> onAnotherLine() {
+    List<JsonValue> all = new TrainerFiles(newest()).history();
+    return newestFirst().stream()
+        .skip(all.isEmpty() ? checkpoints.size() : 1)
+        .filter(
+            other -> {
+              List<JsonValue> own = new TrainerFiles(other).history();
+              return !own.equals(all.subList(0, Math.min(own.size(), all.size())));
+            })
+        .toList();
+  }
+
+  /**
+   * Warnings for a command that takes the newest checkpoint, where another save may be the one that
+   * training went on from.
+   */
+  public List<Finding> laterSaves(Selection selection) {
+    List<Finding> findings = new ArrayList<>();
+    Path last = lastSavedFirst().get(0);
+    if (!last.equals(newest())) {
+      findings.add(
+          later(
+              last,
+              "was saved after "
+                  + Words.name(newest())
+                  + ", so the run was probably rolled back and the higher number abandoned",
+              selection));
+    }
+    long newest = others.isEmpty() ? 0 : newestStep();
+    others.stream()
+        .filter(
+            other ->
+                newest >= 0 && SaveFolders.step(other).filter(step -> step > newest).isPresent())
+        .forEach(
+            other ->
+                findings.add(
+                    later(
+                        other,
+                        "is from a later step than "
+                            + Words.name(newest())
+                            + ", but is not one of the run's numbered checkpoints",
+                        selection)));
+    return findings;
+  }
+
+  private static Finding later(Path save, String problem, Selection selection) {
+    return Fault.about(
+            Code.LATER_SAVE,
+            save,
+            problem,
+            "If that is the save that you want, name it:\n" + selection.again(save))
+        .finding()
+        .softened();
   }
 
   public List<Path> newestFirst() {
@@ -119,15 +227,15 @@ public record Run(Path folder, List<Path> checkpoints) {
   }
 
   /**
-   * The Trainer's {@code best_model_checkpoint}, as the newest state has it. It may have been
+   * The Trainer's {@code best_model_checkpoint}, as the last saved state has it. It may have been
    * deleted.
    */
   public Optional<Path> best() {
-    return newestFirst().stream()
+    return lastSavedFirst().stream()
         .flatMap(checkpoint -> new TrainerFiles(checkpoint).state().stream())
         .findFirst()
         .flatMap(TrainerFiles::best)
-        .map(folder::resolve);
+        .map(name -> newest().resolveSibling(name));
   }
 
   /** The name of the best checkpoint, if that is not the newest. */

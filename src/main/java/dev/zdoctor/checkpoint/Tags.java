@@ -166,6 +166,25 @@ final class Tags {
         .toList();
   }
 
+  /** Whether the folder's pointer names a tag with a slash, below this subfolder. */
+  static boolean pointsInto(Path folder, Path subfolder) {
+    return pointer(folder).isPresent()
+        && current(folder).filter(tag -> tag.startsWith(subfolder)).isPresent();
+  }
+
+  /** The tag that the folder means, if it shows that. */
+  static Optional<Path> current(Path folder) {
+    try {
+      return choose(folder, Selection.DEFAULT);
+    } catch (Fault undecided) {
+      return Optional.empty();
+    }
+  }
+
+  static boolean isStepTag(Path tag) {
+    return STEP.matcher(Disk.trueName(tag)).matches();
+  }
+
   static boolean isEngineTag(Path tag) {
     return ENGINE_TAG.matcher(Disk.trueName(tag)).matches();
   }
@@ -180,7 +199,7 @@ final class Tags {
     return Disk.list(folder).stream()
         .filter(wanted)
         .filter(Files::isReadable)
-        .filter(entry -> !Run.isCheckpoint(entry) && Tag.isTagFolder(entry))
+        .filter(entry -> !Run.isNamedCheckpoint(entry) && Tag.isTagFolder(entry))
         .sorted(Comparator.comparingInt(tag -> Words.name(tag).length()))
         .toList();
   }
@@ -203,14 +222,10 @@ final class Tags {
 
   /** The step of the save that a folder means, as far as the name of its tag tells. */
   static Optional<Long> step(Path folder) {
-    try {
-      return choose(folder, Selection.DEFAULT)
-          .map(tag -> STEP.matcher(Words.name(tag)))
-          .filter(Matcher::matches)
-          .map(name -> Long.valueOf(name.group(1)));
-    } catch (Fault undecided) {
-      return Optional.empty();
-    }
+    return current(folder)
+        .map(tag -> STEP.matcher(Words.name(tag)))
+        .filter(Matcher::matches)
+        .map(name -> Long.valueOf(name.group(1)));
   }
 
   /** The text of a file that names a folder. */

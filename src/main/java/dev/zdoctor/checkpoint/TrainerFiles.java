@@ -7,10 +7,12 @@ import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.Json;
 import dev.zdoctor.io.JsonValue;
+import dev.zdoctor.pickle.Value;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -18,13 +20,81 @@ import java.util.stream.Stream;
 /** What the Hugging Face Trainer, or accelerate, saves beside DeepSpeed's shards. */
 public record TrainerFiles(Path folder) {
   public static final String STATE = "trainer_state.json";
+  public static final String BATCH = "train_batch_size";
   public static final String SCHEDULER = "scheduler.pt";
-  private static final String ARGUMENTS = "training_args.bin";
+  public static final String ARGUMENTS = "training_args.bin";
   private static final Pattern RANDOM_STATE =
       Pattern.compile("rng_state(_\\d{1,9})?\\.pth|random_states_\\d{1,9}\\.pkl");
   private static final Pattern LOADED_BY_ACCELERATE =
       Pattern.compile(
           "(scheduler|sampler|dl_state_dict)(_\\d+)?\\.bin|custom_checkpoint_\\d+\\.pkl|scaler\\.pt");
+
+  private static final Pattern FOR_THE_RECORD =
+      Pattern.compile(
+          "training_args\\.bin|zero_to_fp32\\.py|(all|train|eval|test|predict)_results\\.json");
+
+  /** Whether a resume opens a file of this name. */
+  public static boolean isResumedFrom(Path file) {
+    String name = Words.name(file);
+    return name.equals(STATE)
+        || name.equals(SCHEDULER)
+        || name.matches("optimizer(_\\d+)?\\.(pt|bin)")
+        || isRandomState(file)
+        || LOADED_BY_ACCELERATE.matcher(name).matches();
+  }
+
+  /** Whether a trainer writes a file of this name, and never reads it. */
+  public static boolean isForTheRecord(Path file) {
+    return FOR_THE_RECORD.matcher(Words.name(file)).matches();
+  }
+
+  /** The file with which a save ends, if it is there. */
+  public Optional<Path> lastFile() {
+    return Stream.of(STATE, randomStateOfAccelerate(0))
+        .map(folder::resolve)
+        .filter(Disk::exists)
+        .findFirst();
+  }
+
+  /**
+   * {@code save_model} writes the arguments and, without gathering, shards. It writes no other
+   * state.
+   */
+  public boolean areOfFinalModel() {
+    return Run.number(folder).isEmpty()
+        && Disk.exists(folder.resolve(ARGUMENTS))
+        && Disk.list(folder).stream().noneMatch(TrainerFiles::isResumedFrom);
+  }
+
+  /**
+   * The attributes of the {@code TrainingArguments}. Empty if the file is missing or unreadable.
+   */
+  public Optional<Value> arguments() {
+    try {
+      return Optional.of(TorchFile.read(folder.resolve(ARGUMENTS)).root().state());
+    } catch (Fault none) {
+      return Optional.empty();
+    }
+  }
+
+  public OptionalLong batchOnEachDevice() {
+    return state().map(state -> state.get(BATCH).whole()).orElse(OptionalLong.empty());
+  }
+
+  /** Whether the Trainer saved this after the last step that it planned. */
+  public boolean areOfLastStep() {
+    return state()
+        .filter(
+            state ->
+                state.get("global_step").whole().orElse(0)
+                    >= state.get("max_steps").whole().orElse(Long.MAX_VALUE))
+        .isPresent();
+  }
+
+  /** What the Trainer has logged up to this save. */
+  List<JsonValue> history() {
+    return state().map(state -> state.get("log_history").children().toList()).orElse(List.of());
+  }
 
   /** A save that was killed early has none of the Trainer's files, but the run's others do. */
   public boolean areTheTrainers() {
@@ -89,7 +159,7 @@ public record TrainerFiles(Path folder) {
   public Optional<Path> bestToLoad() {
     JsonValue state = state().orElse(new JsonValue(null));
     return best(state)
-        .filter(unused -> willLoadBest(state))
+        .filter(unused -> loadsBest())
         .flatMap(
             name ->
                 Stream.concat(
@@ -106,20 +176,13 @@ public record TrainerFiles(Path folder) {
     return state.get("best_model_checkpoint").text();
   }
 
-  /** Whether the run has yet to end, and will then load its best checkpoint's shards. */
-  private boolean willLoadBest(JsonValue state) {
-    boolean hasEnded =
-        state.get("global_step").whole().orElse(0)
-            >= state.get("max_steps").whole().orElse(Long.MAX_VALUE);
-    try {
-      return !hasEnded
-          && TorchFile.read(folder.resolve(ARGUMENTS))
-              .root()
-              .state()
-              .get("load_best_model_at_end")
-              .isTrue();
-    } catch (Fault none) {
-      return false;
-    }
+  /**
+   * A run that has ended may be trained longer, and then loads its best again. Without the
+   * arguments, any run may.
+   */
+  private boolean loadsBest() {
+    return arguments()
+        .map(arguments -> arguments.get("load_best_model_at_end").isTrue())
+        .orElse(true);
   }
 }

@@ -5,6 +5,7 @@ import dev.zdoctor.format.OutputFormat;
 import dev.zdoctor.render.Style;
 import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.WeightCopy;
+import dev.zdoctor.trainer.SchedulerSteps;
 import dev.zdoctor.write.Part;
 import java.nio.file.Path;
 import java.util.List;
@@ -70,6 +71,9 @@ public final class Commands {
         .registerConverter(
             CheckCommand.Purpose.class,
             converter(text -> Arguments.choice(text, CheckCommand.Purpose.values())))
+        .registerConverter(
+            SchedulerSteps.class,
+            converter(text -> Arguments.choice(text, SchedulerSteps.values())))
         .registerConverter(RankCount.class, converter(RankCount::parse))
         .registerConverter(OutputFormat.class, converter(OutputFormat::named))
         .registerConverter(Part.class, converter(text -> Part.parse(text, console.environment())))

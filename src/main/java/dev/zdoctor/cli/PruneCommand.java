@@ -42,7 +42,8 @@ final class PruneCommand implements Callable<Integer> {
       names = "--dtype",
       paramLabel = "DTYPE",
       description =
-          "fp32, bf16 or fp16, for the exports. Default: the config's, else the one of training.")
+          "fp32, bf16 or fp16: the least precision that a copy may have. Default: that of"
+              + " training.")
   @Nullable DType dtype;
 
   @Option(

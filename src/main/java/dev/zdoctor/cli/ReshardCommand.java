@@ -1,6 +1,7 @@
 package dev.zdoctor.cli;
 
 import dev.zdoctor.command.reshard.Reshard;
+import dev.zdoctor.trainer.SchedulerSteps;
 import dev.zdoctor.write.Part;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
@@ -51,6 +52,21 @@ final class ReshardCommand implements Callable<Integer> {
           "Write part I of N, from 1, or the part that slurm gives. The last to finish publishes.")
   Part part = Part.WHOLE;
 
+  @Option(
+      names = "--scheduler-steps",
+      order = OptionLists.RARE,
+      paramLabel = "HOW",
+      description =
+          "ranks or once: how often accelerate advances the scheduler in a step, where the save"
+              + " does not show it.")
+  @Nullable SchedulerSteps schedulerSteps;
+
+  @Option(
+      names = "--accept-other-rows",
+      order = OptionLists.RARE,
+      description = "Go on even if the trainer will then repeat or skip rows.")
+  boolean acceptsOtherRows;
+
   @Option(names = "--force", description = "Replace a checkpoint that is in OUT.")
   boolean force;
 
@@ -71,7 +87,9 @@ final class ReshardCommand implements Callable<Integer> {
                 ranks.count(),
                 launchConfig,
                 force,
-                part)
+                part,
+                schedulerSteps,
+                acceptsOtherRows)
             .run(path, out),
         console);
   }

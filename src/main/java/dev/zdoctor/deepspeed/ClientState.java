@@ -1,20 +1,19 @@
 package dev.zdoctor.deepspeed;
 
 import dev.zdoctor.finding.Code;
-import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.PickledArrays;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.pickle.Value;
+import dev.zdoctor.tensor.Stored;
 import dev.zdoctor.tensor.Tensor;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 
 /** What the training script saved in the model file beside DeepSpeed's own entries. */
 public final class ClientState {
@@ -42,7 +41,6 @@ public final class ClientState {
           "mp_world_size",
           "num_experts",
           "checkpoint_parallel_dimensions");
-  private static final int MOST_VALUES = 2_000;
 
   private ClientState() {}
 
@@ -59,50 +57,55 @@ public final class ClientState {
         .toList();
   }
 
-  /** A notice if it holds what may be weights, such as their moving average. */
-  static Optional<Finding> weightsIn(TorchFile file) {
-    List<String> keys =
-        file.root().entries().entrySet().stream()
-            .filter(entry -> !DEEPSPEEDS.contains(entry.getKey()))
-            .limit(MOST_VALUES)
-            .filter(entry -> holdsWeights(file, entry.getValue()))
-            .map(Map.Entry::getKey)
-            .toList();
-    return Optional.of(keys)
-        .filter(Predicate.not(List::isEmpty))
-        .map(
-            found ->
-                Finding.info(
-                        Code.STATE_NOT_COPIED,
-                        "The training script saved tensors of its own under "
-                            + Words.examples(found)
-                            + ", which are no part of the model's weights.",
-                        "If you need them, keep " + Words.name(file.path()) + ".")
-                    .inFile(file.path()));
+  /** Those under which it holds what may be weights, such as their moving average. */
+  public static List<String> keysWithTensors(TorchFile file) {
+    return keysIn(file).stream()
+        .filter(key -> PickledArrays.areIn(file.root().get(key), file))
+        .toList();
   }
 
-  /** A pickle may have cycles, so the walk is bounded. */
-  private static boolean holdsWeights(TorchFile file, Value start) {
-    Deque<Value> pending = new ArrayDeque<>(List.of(start));
-    for (int seen = 0; seen < MOST_VALUES && !pending.isEmpty(); seen++) {
-      Value value = pending.pop();
-      if (!TorchFile.isTensor(value) && pending.size() < MOST_VALUES) {
-        pending.addAll(value.entries().values());
-        pending.addAll(value.items());
-        pending.addAll(value.state().isPresent() ? List.of(value.state()) : List.of());
-      } else if (TorchFile.isTensor(value) && isWeight(file, value)) {
-        return true;
-      }
+  /** A notice if any rank has such keys. */
+  static Optional<Finding> tensorsIn(List<ModelState> models) {
+    List<ModelState> holders =
+        models.stream().filter(model -> !model.clientTensors().isEmpty()).toList();
+    if (holders.isEmpty()) {
+      return Optional.empty();
     }
-    return false;
+    List<Path> files = holders.stream().map(ModelState::path).toList();
+    return Optional.of(
+        Finding.info(
+                Code.STATE_NOT_COPIED,
+                "The training script saved tensors of its own under "
+                    + Words.examples(
+                        holders.stream()
+                            .flatMap(model -> model.clientTensors().stream())
+                            .distinct()
+                            .toList())
+                    + ", which are no part of the model's weights.",
+                "If you need them, keep " + Words.names(files) + ".")
+            .inFiles(files));
   }
 
-  private static boolean isWeight(TorchFile file, Value value) {
-    try {
-      Tensor tensor = file.tensor(value, "a tensor of the client state", Tensor.Role.UNKNOWN);
-      return tensor.dtype().floating() && tensor.elements() > 1;
-    } catch (Fault ofASpecialKind) {
-      return true;
+  /** Something to compare, which is equal for two files only if those tensors are. */
+  public static List<Object> marksOfTensors(TorchFile file) {
+    List<Object> marks = new ArrayList<>();
+    for (String key : keysWithTensors(file)) {
+      marks.add(key);
+      file.root().get(key).walk(value -> mark(file, value, marks));
     }
+    return marks;
+  }
+
+  private static Value.Step mark(TorchFile file, Value value, List<Object> marks) {
+    if (!TorchFile.isTensor(value)) {
+      marks.add(value.scalar().orElseGet(() -> ByteBuffer.wrap(value.bytes())));
+      return Value.Step.ENTER;
+    }
+    Tensor tensor = file.tensor(value, "a tensor of the client state", Tensor.Role.UNKNOWN);
+    marks.add(
+        tensor.recipe() instanceof Stored stored && stored.storage().hasCrc()
+            ? List.of(tensor.shape(), stored.offset(), stored.storage().crc())
+            : file.path());
+    return Value.Step.SKIP;
   }
 }

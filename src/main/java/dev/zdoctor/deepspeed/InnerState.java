@@ -36,7 +36,7 @@ public record InnerState(
   public record Entry(Set<String> keys, Map<String, Tensor> tensors) {}
 
   /** {@code members} are the numbers of its tensors. */
-  public record Group(List<Integer> members, boolean adam, boolean muon) {}
+  public record Group(List<Integer> members, boolean adam, boolean torchs, boolean muon) {}
 
   static InnerState of(TorchFile file, Value state) {
     Map<String, Value> saved = state.get("state").entries();
@@ -54,6 +54,8 @@ public record InnerState(
                             .map(member -> member.integer().orElse(-1L).intValue())
                             .toList(),
                         group.get("betas").isPresent() && group.get("eps").isPresent(),
+                        group.get("amsgrad").isPresent()
+                            && !group.get("bias_correction").isPresent(),
                         group.get("use_muon").isTrue()))
             .toList(),
         state.isSequence(),
@@ -98,6 +100,10 @@ public record InnerState(
 
   boolean usesAdam() {
     return !groups.isEmpty() && groups.stream().allMatch(Group::adam);
+  }
+
+  public boolean usesTorchsAdam() {
+    return usesAdam() && groups.stream().allMatch(Group::torchs);
   }
 
   public boolean usesMuon() {

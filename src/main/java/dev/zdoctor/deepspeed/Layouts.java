@@ -63,14 +63,7 @@ public final class Layouts {
     try {
       rebuilt =
           TagReading.open(tag, weights, source, missingFiles)
-              .flatMap(
-                  save ->
-                      Limits.withinHeap(
-                          save.lead().path(),
-                          () -> {
-                            ClientState.weightsIn(save.leadFile()).ifPresent(source::add);
-                            return read(save);
-                          }));
+              .flatMap(save -> Limits.withinHeap(save.lead().path(), () -> read(save)));
     } catch (Fault fault) {
       source.add(fault.finding());
     }

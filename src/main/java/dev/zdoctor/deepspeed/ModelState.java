@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  * @param updates how many times the optimizer has stepped
  * @param fragmentsAsPickled shared by the files that have this pickle; see {@link #fragment}
  * @param listsTies only global rank 0 lists them
+ * @param clientTensors the keys under which the script saved tensors of its own
  */
 public record ModelState(
     Header header,
@@ -39,6 +40,7 @@ public record ModelState(
     @Nullable Long updates,
     boolean listsTies,
     boolean hasScheduler,
+    List<String> clientTensors,
     Map<String, Tensor> fragmentsAsPickled)
     implements RankState {
   static final String PARAMETER_LIST = "parameter list";
@@ -76,6 +78,7 @@ public record ModelState(
         step.map(steps -> steps - root.get("skipped_steps").integer().orElse(0L)).orElse(null),
         !root.get("shared_params").entries().isEmpty(),
         root.get("lr_scheduler").isPresent(),
+        ClientState.keysWithTensors(file),
         fragments);
   }
 
@@ -97,6 +100,7 @@ public record ModelState(
         updates,
         listsTies,
         hasScheduler,
+        clientTensors,
         fragmentsAsPickled);
   }
 

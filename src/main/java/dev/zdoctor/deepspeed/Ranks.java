@@ -23,6 +23,7 @@ public record Ranks(List<ModelState> models, List<OptimizerState> optimizers) {
             withOptimizers ? save.files(RankFile.Part.OPTIMIZER) : List.of(),
             name -> OptimizerState.of(name, TorchFile.read(name.path())));
     List<ModelState> readable = RankReader.states(modelAttempts);
+    ClientState.tensorsIn(readable).ifPresent(source::add);
     ModelState firstModel = readable.isEmpty() ? save.lead() : readable.get(0);
     Optional<OptimizerState> firstOptimizer =
         RankReader.states(optimizerAttempts).stream().findFirst();

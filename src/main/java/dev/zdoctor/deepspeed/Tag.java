@@ -17,11 +17,34 @@ public record Tag(List<Path> folders, List<Path> entries) {
   private static final Pattern STATE_FILE =
       Pattern.compile("[^.].*(model|optim)_states\\.pt(-\\d+\\.\\d+)?");
 
+  private static final Pattern WITH_WEIGHTS =
+      Pattern.compile(
+          "layer_\\d+(_expert_\\d+_mp_rank_\\d+|-model_\\d+)[_-]model_states\\.pt(-\\d+\\.\\d+)?|zero/[^/]+/fp32\\.pt");
+  private static final Pattern OF_THE_OPTIMIZER =
+      Pattern.compile(
+          "expp_rank_\\d+_mp_rank_\\d+_optim_states\\.pt(-\\d+\\.\\d+)?|offloaded_tensors/(rank\\d+/)?[^/]+\\.swp"
+              + "|zero/(optimizer_state|[^/]+/(exp_avg|exp_avg_sq|step))\\.pt");
+
   public static Tag of(List<Path> folders) {
     return new Tag(
         folders, folders.stream().flatMap(folder -> Disk.list(folder).stream()).toList());
   }
 
+  /** Whether DeepSpeed itself writes a file of this path below a tag. */
+  public static boolean isDeepSpeeds(Path below) {
+    return (below.getNameCount() == 1 && RankFile.of(below).isPresent())
+        || WITH_WEIGHTS.matcher(below.toString()).matches()
+        || isOptimizerState(below);
+  }
+
+  /**
+   * Whether DeepSpeed keeps state under this path below a tag that the weights can be read without.
+   */
+  public static boolean isOptimizerState(Path below) {
+    return OF_THE_OPTIMIZER.matcher(below.toString()).matches();
+  }
+
+  /** Whether the name ends as a shard's does. A script may give a file of its own such a name. */
   public static boolean isStateFile(Path path) {
     return STATE_FILE.matcher(Words.name(path)).matches();
   }

@@ -3,13 +3,19 @@ package dev.zdoctor.format;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.io.Bytes;
 import dev.zdoctor.io.Storage;
 import dev.zdoctor.pickle.Nodes;
 import dev.zdoctor.pickle.Pickler;
 import dev.zdoctor.pickle.Value;
 import dev.zdoctor.tensor.OutputTensor;
 import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Stored;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,6 +34,10 @@ public final class TorchImage {
   private final @Nullable TorchFile origin;
   private final List<OutputTensor> storages = new ArrayList<>();
   private final Map<String, String> carried = new HashMap<>();
+
+  private interface Placing {
+    void add(ZipImage zip, String name, OutputTensor storage);
+  }
 
   /** {@code archive} is the name that the file records for itself, without an extension. */
   public TorchImage(String archive, @Nullable TorchFile origin) {
@@ -76,13 +86,41 @@ public final class TorchImage {
   }
 
   public FileImage finish(Object root) {
+    return finish(root, ZipImage::add);
+  }
+
+  /** A small file with other values under some of its keys, and all else as it is. */
+  public static byte[] changed(TorchFile file, Map<String, ?> changes) {
+    FileImage image =
+        new TorchImage(file.savedAs().isEmpty() ? "archive" : file.savedAs(), file)
+            .finish(
+                file.root().with(changes), (zip, name, storage) -> zip.add(name, bytesOf(storage)));
+    ByteBuffer bytes = ByteBuffer.allocate(Math.toIntExact(image.length()));
+    image
+        .extents()
+        .forEach(
+            extent ->
+                bytes.put((int) extent.offset(), ((FileImage.Literal) extent).bytes().array()));
+    return bytes.array();
+  }
+
+  private static byte[] bytesOf(OutputTensor carried) {
+    Storage storage = ((Stored) carried.tensor().recipe()).storage();
+    try (FileChannel channel = FileChannel.open(storage.file())) {
+      return Bytes.readVerified(channel, storage).array();
+    } catch (IOException e) {
+      throw Fault.io(storage.file(), e);
+    }
+  }
+
+  private FileImage finish(Object root, Placing placing) {
     ZipImage zip = new ZipImage();
     zip.add(
         archive + "data.pkl",
         Pickler.write(root, origin == null ? Path.of(archive) : origin.path(), this::carry));
     zip.add(archive + "byteorder", "little".getBytes(UTF_8));
     for (int key = 0; key < storages.size(); key++) {
-      zip.add(archive + "data/" + key, storages.get(key));
+      placing.add(zip, archive + "data/" + key, storages.get(key));
     }
     zip.add(archive + "version", "3\n".getBytes(UTF_8));
     return zip.finish();

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.FileTime;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -23,6 +24,9 @@ import java.util.stream.Stream;
 public final class Disk {
   private static final Pattern FULL =
       Pattern.compile("(?i)no space left|quota exceeded|file too large");
+
+  private static final Pattern FAILED =
+      Pattern.compile(FULL.pattern() + "|input/output error|stale");
 
   private Disk() {}
 
@@ -115,12 +119,38 @@ public final class Disk {
             .inFile(file));
   }
 
-  /** Forces a file, or a folder's entries, to disk, so that they survive a power cut. */
+  /**
+   * Forces a file, or a folder's entries, to disk, so that they survive a power cut. Network file
+   * systems may report a failed write only now.
+   */
   public static void force(Path path) {
     try (FileChannel channel = FileChannel.open(path)) {
       channel.force(true);
-    } catch (IOException unsupported) {
-      // Many network and FUSE file systems cannot force a folder.
+    } catch (IOException e) {
+      // Many network and FUSE file systems cannot force a folder, and say so with other errors.
+      if (!Files.isDirectory(path) || FAILED.matcher(Fault.reason(e)).find()) {
+        throw writeFault(path, e);
+      }
+    }
+  }
+
+  /**
+   * Whether a program serves the file system, as for a mounted bucket. It may upload a file long
+   * after it was forced.
+   */
+  public static boolean isOnFuse(Path path) {
+    try {
+      return Files.getFileStore(path).type().contains("fuse");
+    } catch (IOException mountIsUnlisted) {
+      return true;
+    }
+  }
+
+  public static FileTime modified(Path path) {
+    try {
+      return Files.getLastModifiedTime(path);
+    } catch (IOException e) {
+      throw Fault.io(path, e);
     }
   }
 

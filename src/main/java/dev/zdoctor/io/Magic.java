@@ -18,7 +18,7 @@ public enum Magic {
   SAFETENSORS;
 
   private static final int LENGTH = 64;
-  private static final Pattern LEGACY_START =
+  public static final Pattern LEGACY_START =
       Pattern.compile(
           "\\x80[\\x02-\\x05](\\x95.{8})?\\x8a\\x0a\\x6c\\xfc\\x9c\\x46", Pattern.DOTALL);
 

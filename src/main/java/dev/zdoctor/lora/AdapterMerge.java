@@ -18,7 +18,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +35,14 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
    * for each layer, so the saved flag can be wrong.
    */
   private static final Pattern CONV1D_MODULE = Pattern.compile(".*\\.(c_attn|q_attn|c_proj|c_fc)");
+
+  /**
+   * What quantized layers keep beside their codes, which spoils a merged model in layers without an
+   * adapter too.
+   */
+  private static final Pattern OF_QUANTIZATION =
+      Pattern.compile(
+          "(weight|proj)[_.](scales?(_inv|_2)?|packed|blocks|zero_point|absmax)$|\\.(qweight|qzeros|SCB)$");
 
   /**
    * A merged model, and whether weights that were tied no longer are.
@@ -68,6 +79,44 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
     if (variant.isPresent()) {
       throw refusal(variant.get());
     }
+  }
+
+  /**
+   * Throws a fault unless the base computes with its weights as they are stored. Whatever else an
+   * adapted layer holds, such as scales or packed codes, takes part in its output in a way that a
+   * sum does not follow.
+   */
+  public void requirePlainWeights(List<Tensor> base) {
+    Set<String> layers = layers().keySet();
+    Stream.concat(
+            base.stream().map(Tensor::name),
+            adapter.replacements().stream().map(whole -> PeftModel.baseName(whole.name())))
+        .filter(
+            name ->
+                OF_QUANTIZATION.matcher(name).find()
+                    || IntStream.range(0, name.length())
+                        .anyMatch(
+                            dot ->
+                                name.charAt(dot) == '.'
+                                    && layers.contains(name.substring(0, dot))
+                                    && !name.substring(dot + 1).matches("weight|bias")))
+        .findFirst()
+        .ifPresent(
+            name -> {
+              throw refusal("LoRA on a quantized or otherwise altered base (it has " + name + ")");
+            });
+    base.stream()
+        .filter(tensor -> tensor.dtype().torchName().startsWith("float8"))
+        .findFirst()
+        .ifPresent(
+            tensor -> {
+              throw refusal(
+                  "LoRA on a quantized base ("
+                      + tensor.name()
+                      + " is "
+                      + tensor.dtype().label()
+                      + ")");
+            });
   }
 
   /**

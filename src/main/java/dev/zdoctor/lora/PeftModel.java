@@ -4,6 +4,9 @@ import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Tensor;
 import dev.zdoctor.tensor.Wrappers;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -75,6 +78,7 @@ public record PeftModel(Map<String, List<Tensor>> adapters, List<Tensor> base) {
     Map<String, List<Tensor>> adapters = new TreeMap<>();
     List<Tensor> common = new ArrayList<>();
     Map<String, Tensor> base = new LinkedHashMap<>();
+    Map<String, Set<String>> adapted = adaptersByLayer(unwrapped.values(), outer);
     for (Tensor tensor : tensors) {
       String name = unwrapped.getOrDefault(tensor.name(), tensor.name());
       // A tensor outside the PEFT model, such as a value head, keeps its name.
@@ -95,6 +99,16 @@ public record PeftModel(Map<String, List<Tensor>> adapters, List<Tensor> base) {
       if (inFile.contains(".trainable_tokens_original.")) {
         continue;
       }
+      Optional<String> owner = ownerOf(inFile, adapted);
+      if (owner.isPresent()) {
+        int at = (inFile + ".").lastIndexOf("." + owner.get() + ".");
+        adapters
+            .computeIfAbsent(owner.get(), unused -> new ArrayList<>())
+            .add(
+                tensor.named(
+                    inFile.substring(0, at) + inFile.substring(at + 1 + owner.get().length())));
+        continue;
+      }
       Tensor plain = tensor.named(baseName(inFile));
       base.put(tensor.name(), plain);
       if (tensor.role() == Tensor.Role.TRAINED
@@ -109,6 +123,41 @@ public record PeftModel(Map<String, List<Tensor>> adapters, List<Tensor> base) {
     adapters.values().forEach(own -> own.addAll(common));
     return new PeftModel(
         adapters, base.values().stream().map(tensor -> retied(tensor, base)).toList());
+  }
+
+  /** By the layer's name in an adapter's file. */
+  private static Map<String, Set<String>> adaptersByLayer(Collection<String> names, String outer) {
+    Map<String, Set<String>> adapted = new HashMap<>();
+    for (String name : names) {
+      Matcher factor = LORA.matcher(name);
+      if (name.contains(".lora_") && factor.matches()) {
+        String layer = factor.group(1).substring(0, factor.group(1).lastIndexOf(".lora_"));
+        adapted
+            .computeIfAbsent(
+                layer.startsWith(outer) ? PREFIX + layer.substring(outer.length()) : layer,
+                unused -> new HashSet<>())
+            .add(factor.group(2));
+      }
+    }
+    return adapted;
+  }
+
+  /**
+   * PEFT keeps whatever a variant adds to a layer in a dict by the adapter's name, and leaves that
+   * name out of its files.
+   */
+  private static Optional<String> ownerOf(String name, Map<String, Set<String>> adapted) {
+    for (int dot = name.indexOf('.'); dot >= 0; dot = name.indexOf('.', dot + 1)) {
+      Set<String> adapters = adapted.get(name.substring(0, dot));
+      if (adapters != null && !name.startsWith(".base_layer.", dot)) {
+        return Pattern.compile("\\.")
+            .splitAsStream(name.substring(dot + 1))
+            .skip(1)
+            .filter(adapters::contains)
+            .findFirst();
+      }
+    }
+    return Optional.empty();
   }
 
   /** An adapter file's tensors, where its factors lack PEFT's prefix or have more before it. */

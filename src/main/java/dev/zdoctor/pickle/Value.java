@@ -1,15 +1,23 @@
 package dev.zdoctor.pickle;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Limits;
 import dev.zdoctor.tensor.Shape;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
 
 /**
  * A place in a pickle. Stepping to what is not there gives an absent value, and the {@code as}
@@ -20,6 +28,13 @@ public final class Value {
   static final Node.Global DICT = new Node.Global("builtins", "dict");
 
   private static final int ITEM_BYTES = 8;
+
+  /** What {@link #walk} does after a value. */
+  public enum Step {
+    ENTER,
+    SKIP,
+    STOP
+  }
 
   private final Object node;
   private final Budget budget;
@@ -95,6 +110,47 @@ public final class Value {
       sequence.items.forEach(item -> items.add(inner(item)));
     }
     return items;
+  }
+
+  /**
+   * Visits this value and all that it holds, each object once, until the visitor says to stop.
+   * Returns whether it did.
+   */
+  public boolean walk(Function<Value, Step> visitor) {
+    Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+    Deque<Object> pending = new ArrayDeque<>(List.of(node));
+    while (!pending.isEmpty()) {
+      Object next = pending.pop();
+      budget.spend(1);
+      if (next instanceof Node && !seen.add(next)) {
+        continue;
+      }
+      Step step = visitor.apply(inner(next));
+      if (step == Step.STOP) {
+        return true;
+      }
+      if (step == Step.ENTER && next instanceof Node.Sequence sequence) {
+        pending.addAll(sequence.items);
+      } else if (step == Step.ENTER && next instanceof Node.Instance instance) {
+        Collections.addAll(pending, instance.arguments, instance.keywords(), instance.state);
+        pending.addAll(instance.pairs());
+        pending.addAll(instance.appended());
+      }
+    }
+    return false;
+  }
+
+  /**
+   * The contents of {@code bytes}, which protocol 2 spells as a call on text. Anything else has
+   * none.
+   */
+  public byte[] bytes() {
+    if (node instanceof Node.Raw raw) {
+      return raw.bytes;
+    }
+    return globalName().equals("encode")
+        ? arguments().get(0).text().orElse("").getBytes(ISO_8859_1)
+        : new byte[0];
   }
 
   /** The name of a global without its module, or of the global that built an object; else empty. */

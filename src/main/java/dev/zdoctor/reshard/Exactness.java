@@ -1,6 +1,8 @@
 package dev.zdoctor.reshard;
 
+import dev.zdoctor.deepspeed.ClientState;
 import dev.zdoctor.deepspeed.FlatState;
+import dev.zdoctor.deepspeed.ModelState;
 import dev.zdoctor.deepspeed.OptimizerState;
 import dev.zdoctor.deepspeed.ZeroState;
 import dev.zdoctor.finding.Words;
@@ -13,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** Refuses a save whose state could not be cut anew by moving bytes. */
 record Exactness(Saved saved) {
@@ -54,6 +57,27 @@ record Exactness(Saved saved) {
           requireEqualScalars(file, group, flat, scalars);
         }
       }
+    }
+  }
+
+  /**
+   * Tensors that differ between ranks may be partitions, or one rank's alone, and only the script
+   * knows which.
+   */
+  void requireOneClientState() {
+    List<ModelState> models = saved.state().files().models();
+    ModelState holder =
+        models.stream().filter(model -> !model.clientTensors().isEmpty()).findFirst().orElse(null);
+    if (holder == null) {
+      return;
+    }
+    List<Object> first = ClientState.marksOfTensors(saved.modelFile(0));
+    if (IntStream.range(1, models.size())
+        .anyMatch(rank -> !ClientState.marksOfTensors(saved.modelFile(rank)).equals(first))) {
+      throw saved.refusal(
+          "has tensors of the training script's own under "
+              + Words.examples(holder.clientTensors())
+              + " that differ between ranks, and cannot be cut anew");
     }
   }
 

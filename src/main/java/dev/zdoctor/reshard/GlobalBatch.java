@@ -8,10 +8,13 @@ import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.launch.DeepSpeedConfig;
 import dev.zdoctor.pickle.Value;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalLong;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How many rows a step draws on all ranks together. The Trainer skips data by counting steps, so
@@ -25,7 +28,14 @@ public record GlobalBatch(long rows, OptionalLong micro) {
   private static final String ACCUMULATION = "gradient_accumulation_steps";
 
   /** A way to draw the same rows. */
-  public record Split(long micro, long accumulation) {}
+  public record Split(long micro, long accumulation) {
+    /** The changes to a saved DeepSpeed config. */
+    Map<String, Object> in(Value config) {
+      Map<String, Object> changes = new HashMap<>(Map.of(MICRO, micro, ACCUMULATION, accumulation));
+      changes.keySet().removeIf(key -> config.get(key).integer().isEmpty());
+      return changes;
+    }
+  }
 
   /** {@code trainersMicro} counts where the save has no config. */
   public static Optional<GlobalBatch> of(ZeroState state, OptionalLong trainersMicro) {
@@ -58,6 +68,52 @@ public record GlobalBatch(long rows, OptionalLong micro) {
                         .findFirst()));
   }
 
+  /** As the save's own ranks drew it, if it shows that. */
+  public Optional<Split> asSaved(int ranks) {
+    return micro.stream()
+        .filter(size -> rows % (size * ranks) == 0)
+        .mapToObj(size -> new Split(size, rows / size / ranks))
+        .findFirst();
+  }
+
+  /**
+   * As the launch config has it on these ranks. Empty if that gives another batch, or if none can
+   * give this one.
+   */
+  public Optional<Split> on(int ranks, @Nullable DeepSpeedConfig launch) {
+    if (launch == null) {
+      return on(ranks);
+    }
+    long each = rows / ranks;
+    OptionalDouble size = launch.number(MICRO);
+    OptionalDouble steps = launch.number(ACCUMULATION);
+    Optional<Split> split =
+        size.isPresent()
+            ? Optional.of(
+                new Split(
+                    (long) size.getAsDouble(),
+                    (long) steps.orElse((double) each / size.getAsDouble())))
+            : steps.isPresent()
+                ? Optional.of(
+                    new Split(
+                        (long) ((double) each / steps.getAsDouble()), (long) steps.getAsDouble()))
+                : on(ranks);
+    return split.filter(
+        found ->
+            found.micro() > 0
+                && found.micro() * found.accumulation() * ranks == rows
+                && launch.number(ROWS).orElse((double) rows) == (double) rows);
+  }
+
+  /** The rows on each device that the launch config fixes. */
+  public static OptionalDouble microOf(DeepSpeedConfig launch, int ranks) {
+    OptionalDouble rows = launch.number(ROWS);
+    OptionalDouble accumulation = launch.number(ACCUMULATION);
+    return launch.number(MICRO).isEmpty() && rows.isPresent() && accumulation.isPresent()
+        ? OptionalDouble.of(rows.getAsDouble() / accumulation.getAsDouble() / ranks)
+        : launch.number(MICRO);
+  }
+
   /** With the largest micro-batch that is no larger than before, and so fits in memory. */
   public Optional<Split> on(int ranks) {
     long each = rows / ranks;
@@ -73,8 +129,12 @@ public record GlobalBatch(long rows, OptionalLong micro) {
   }
 
   public String advice(int ranks) {
+    return advice(ranks, on(ranks));
+  }
+
+  public String advice(int ranks, Optional<Split> chosen) {
     String keep = "the global batch of " + Words.number(rows);
-    return on(ranks)
+    return chosen
         .map(
             split ->
                 "To keep "

@@ -14,6 +14,7 @@ import dev.zdoctor.tensor.Training;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -38,8 +39,17 @@ public final class Resharding {
   private final List<Cut> unshuffled;
   private final OptionalDouble clipping;
   private final long modelFileBytes;
+  private final @Nullable DeepSpeedConfig launch;
+  private final GlobalBatch.@Nullable Split split;
 
-  private Resharding(Source shards, Saved saved, int ranks, @Nullable DeepSpeedConfig launch) {
+  private Resharding(
+      Source shards,
+      Saved saved,
+      int ranks,
+      @Nullable DeepSpeedConfig launch,
+      GlobalBatch.@Nullable Split split) {
+    this.launch = launch;
+    this.split = split;
     this.shards = shards;
     this.saved = saved;
     this.arrangements = new Arrangements(saved, launch);
@@ -62,11 +72,19 @@ public final class Resharding {
     }
     Saved saved = new Saved(state, training);
     new Exactness(saved).require();
-    Resharding plan = new Resharding(shards, saved, ranks, launch);
+    Resharding plan = new Resharding(shards, saved, ranks, launch, null);
+    if (ranks != saved.ranks() || plan.changesKind()) {
+      new Exactness(saved).requireOneClientState();
+    }
     if (plan.changesKind()) {
       plan.requireEveryWeight();
     }
     return plan;
+  }
+
+  /** The same plan, whose files record how the new ranks draw their batch. */
+  public Resharding drawing(GlobalBatch.Split other) {
+    return new Resharding(shards, saved, target.ranks(), launch, other);
   }
 
   /** {@code folder} is the tag's path in the output. */
@@ -90,7 +108,12 @@ public final class Resharding {
   /** Whatever decides the output, besides the input. */
   public List<Object> settings() {
     return List.of(
-        target.stage(), target.ranks(), target.names(), clipping, arrangements.settings());
+        target.stage(),
+        target.ranks(),
+        target.names(),
+        clipping,
+        arrangements.settings(),
+        Optional.ofNullable(split));
   }
 
   Source shards() {
@@ -130,10 +153,12 @@ public final class Resharding {
     Map<String, Object> all = new HashMap<>(changes);
     Value config = old.root().get("ds_config");
     Value zero = config.get("zero_optimization");
+    Map<String, Object> settings = split == null ? new HashMap<>() : split.in(config);
     if (!zero.entries().isEmpty() && !arrangements.settings().isEmpty()) {
-      all.put(
-          "ds_config",
-          config.with(Map.of("zero_optimization", zero.with(arrangements.settings()))));
+      settings.put("zero_optimization", zero.with(arrangements.settings()));
+    }
+    if (!settings.isEmpty()) {
+      all.put("ds_config", config.with(settings));
     }
     return all;
   }

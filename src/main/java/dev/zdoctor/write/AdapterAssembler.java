@@ -25,11 +25,13 @@ import dev.zdoctor.io.Disk;
 import dev.zdoctor.lora.Adapter;
 import dev.zdoctor.lora.AdapterConfig;
 import dev.zdoctor.lora.AdapterMerge;
+import dev.zdoctor.lora.InnerLora;
 import dev.zdoctor.lora.PeftModel;
 import dev.zdoctor.lora.Rivals;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -106,6 +108,49 @@ record AdapterAssembler(
   }
 
   boolean merge(@Nullable String wanted, boolean keepNames) {
+    ModelConfig config = subject.config();
+    Optional<InnerLora> inner = AdapterFiles.innerLora(subject.checkpoint(), source);
+    if (inner.isPresent() && config != null) {
+      draft.note(
+          "config.json now has "
+              + Words.examples(inner.get().switches())
+              + " turned off, since the factors are merged.");
+      return new AdapterAssembler(
+              subject.withConfig(inner.get().turnedOff(config)),
+              source.withTensors(inner.get().asOfWholeModel(source.tensors())),
+              base,
+              draft,
+              report)
+          .mergeWhole(wanted, keepNames);
+    }
+    requireNoUnknownWrapper();
+    return mergeWhole(wanted, keepNames);
+  }
+
+  /**
+   * Remote code may itself wrap a part in PEFT, and a merge that drops the part's name would not
+   * load.
+   */
+  private void requireNoUnknownWrapper() {
+    Checkpoint saved = subject.focus().saved();
+    ModelConfig config = subject.config();
+    if (config != null
+        && config.hasRemoteCode()
+        && saved.find(ModelFiles.CONFIG).isPresent()
+        && saved.find(ModelFiles.ADAPTER_CONFIG).isEmpty()
+        && saved.selection().submodule() == null
+        && InnerLora.isOnAPart(subject.focus().asSaved(source).tensors())) {
+      throw Fault.about(
+          Code.UNSUPPORTED_LAYOUT,
+          source.location(),
+          "has LoRA on a part of a model with code of its own, and no field of config.json turns"
+              + " that LoRA off",
+          "If that code expects the factors, write the model as it is with --keep-names. To merge"
+              + " the part alone, name it with --submodule.");
+    }
+  }
+
+  private boolean mergeWhole(@Nullable String wanted, boolean keepNames) {
     PeftModel all = model(false);
     PeftModel model = all.adapters().isEmpty() ? all : only(all, wanted);
     SourceResult judged = judge(model);
@@ -120,12 +165,16 @@ record AdapterAssembler(
     String name = model.adapters().keySet().iterator().next();
     noteOthers(all, model);
     AdapterConfig adapterConfig = AdapterFiles.config(subject.checkpoint(), name);
-    AdapterMerge merge =
-        new AdapterMerge(
-            Adapter.of(requireNonNull(model.adapters().get(name))),
-            adapterConfig,
-            subject.config());
-    merge.requireMergeable();
+    List<Tensor> own = new ArrayList<>(requireNonNull(model.adapters().get(name)));
+    new AdapterMerge(Adapter.of(own), adapterConfig, subject.config()).requireMergeable();
+    if (base != null && isPartial()) {
+      own.addAll(new SideWeights(subject, source, base, draft).beside(own, model.base()));
+    }
+    AdapterMerge merge = new AdapterMerge(Adapter.of(own), adapterConfig, subject.config());
+    merge.requirePlainWeights(
+        Stream.concat(
+                model.base().stream(), base == null ? Stream.empty() : base.tensors().stream())
+            .toList());
     AdapterPlacement placement =
         AdapterPlacement.of(
             merge.adapter(),

@@ -184,7 +184,9 @@ public record ModelAssembler(
     Draft draft = new Draft(judge.subject(), source, dtype, report);
     boolean peft =
         AdapterFiles.holdsAdapter(judge.checkpoint(), source)
-            || (mergeLora && AdapterFiles.isWholeState(source));
+            || (mergeLora
+                && (AdapterFiles.isWholeState(judge.checkpoint(), source)
+                    || AdapterFiles.innerLora(judge.checkpoint(), source).isPresent()));
     requireEffect(source, peft, judge.checkpoint().selection());
     Optional.ofNullable(judge.subject().reference())
         .or(() -> Optional.ofNullable(baseModel))

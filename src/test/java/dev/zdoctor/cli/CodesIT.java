@@ -1,7 +1,5 @@
 package dev.zdoctor.cli;
 
-import dev.zdoctor.support.Snapshot;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -13,6 +11,7 @@ import dev.zdoctor.io.Disk;
 import dev.zdoctor.render.JsonReport;
 import dev.zdoctor.support.Launcher;
 import dev.zdoctor.support.Samples;
+import dev.zdoctor.support.Snapshot;
 import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,7 +25,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Raises every code, and holds the finding's text against its reviewed snapshot. */
 class CodesIT {
-  
+
   private static final String RANK = "global_step2/bf16_zero_pp_rank_%d_mp_rank_00_optim_states.pt";
 
   @TempDir static Path cases;

@@ -3,6 +3,7 @@ package dev.zdoctor.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.support.Launcher;
 import dev.zdoctor.support.Safetensors;
@@ -221,5 +222,24 @@ class LauncherIT {
                 .asInt())
         .isEqualTo(1);
     assertThat(Disk.list(folder.resolve("out"))).hasSize(3);
+  }
+
+  /** Under a file size limit of 0, names can be made and changed, but no byte can be written. */
+  @Test
+  void pruneFreesAFullDisk() throws Exception {
+    Path older = Samples.copy("z3-trainer-run", folder.resolve("run")).resolve("checkpoint-2");
+    Launcher launcher = new Launcher(folder);
+    launcher.json("repair", older).succeeds();
+    launcher
+        .run(
+            Map.of(),
+            "bash",
+            "-c",
+            "trap '' XFSZ; ulimit -f 0; exec zdoctor prune run --yes --json 2>/dev/null")
+        .succeeds();
+    assertThat(Disk.list(older))
+        .extracting(Words::name)
+        .contains("model.safetensors")
+        .doesNotContain("global_step2", "latest", ".zdoctor-pruning.json");
   }
 }

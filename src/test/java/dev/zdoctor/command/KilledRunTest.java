@@ -11,6 +11,7 @@ import dev.zdoctor.command.reshard.Reshard;
 import dev.zdoctor.engine.Processor;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
+import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.staging.Backups;
 import dev.zdoctor.io.staging.Leftovers;
 import dev.zdoctor.stream.Host;
@@ -27,7 +28,10 @@ import dev.zdoctor.write.Part;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.HashSet;
@@ -103,7 +107,7 @@ class KilledRunTest {
     Samples.contents(state)
         .forEach(
             (name, content) -> {
-              if (!name.matches(".*(\\.lock-|\\.growing-).*")) {
+              if (!name.matches(".*(\\.lock-|\\.zdoctor-time-|\\.growing-).*")) {
                 files.put(
                     name.replaceAll(
                         "(replaced-|partial-\\p{XDigit}+-)\\p{XDigit}+(-\\p{XDigit}+){4}|replaced-\\p{XDigit}+",
@@ -239,6 +243,39 @@ class KilledRunTest {
     assertThat(states).isGreaterThan(20);
   }
 
+  /** The Trainer deletes the folders with the oldest times. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aCheckpointKeepsItsTimeThroughAKill(boolean prunes) throws IOException {
+    Path run = folder.resolve("run");
+    Path checkpoint = Samples.copy("z3-trainer-run/checkpoint-4", run.resolve("checkpoint-4"));
+    Samples.age(checkpoint, Duration.ofHours(1));
+    FileTime time = Disk.modified(checkpoint);
+    Consumer<Path> command =
+        state ->
+            assertThat(
+                    (prunes
+                            ? new Prune(HOST, 0, null, null, Long.MAX_VALUE, true).run(state)
+                            : repair(state.resolve("checkpoint-4")))
+                        .ok())
+                .isTrue();
+    List<Path> killed = new ArrayList<>();
+    // A copy gives each folder a new time, as the worst kill would.
+    command.accept(
+        new WatchedFiles(
+                () -> killed.add(Samples.copy(run, folder.resolve("killed" + killed.size()))))
+            .watch(run));
+    assertThat(Disk.modified(checkpoint)).isEqualTo(time);
+    killed.removeIf(state -> Disk.list(state).size() == 1);
+    assertThat(killed).hasSizeGreaterThan(10);
+    for (Path state : killed) {
+      command.accept(state);
+      assertThat(Disk.modified(state.resolve("checkpoint-4")).toMillis())
+          .isEqualTo(time.toMillis());
+      assertThat(Disk.list(state)).hasSize(1);
+    }
+  }
+
   @Test
   void reshardEndsWithTheCheckpoint() throws IOException {
     Map<String, String> values = Shards.values(SAMPLE);
@@ -254,7 +291,7 @@ class KilledRunTest {
               boolean done =
                   Files.exists(out.resolve("latest")) && !Leftovers.hasUnfinishedSwap(out);
               assertThat(
-                      new Reshard(HOST, Selection.DEFAULT, 1, null, false, Part.WHOLE)
+                      new Reshard(HOST, Selection.DEFAULT, 1, null, false, Part.WHOLE, null, false)
                           .run(SAMPLE, out)
                           .ok())
                   .isEqualTo(!done);

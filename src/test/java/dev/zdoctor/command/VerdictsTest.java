@@ -1,7 +1,5 @@
 package dev.zdoctor.command;
 
-import dev.zdoctor.support.Snapshot;
-
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,6 +8,7 @@ import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
+import dev.zdoctor.support.Snapshot;
 import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -23,7 +22,10 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Folders that once drew a wrong verdict. Each has a case.json with its runs, in order, and a snapshot of their whole reports. */
+/**
+ * Folders that once drew a wrong verdict. Each has a case.json with its runs, in order, and a
+ * snapshot of their whole reports.
+ */
 class VerdictsTest {
   @TempDir static Path cases;
 
@@ -41,7 +43,7 @@ class VerdictsTest {
   void getsTheRightVerdict(String name) throws IOException {
     Path folder = cases.resolve(name);
     pointAtTheBase(folder);
-StringBuilder transcript = new StringBuilder();
+    StringBuilder transcript = new StringBuilder();
     for (JsonNode wanted :
         Zdoctor.parse(Files.readString(folder.resolve("case.json"))).path("runs")) {
       Zdoctor run =
@@ -54,8 +56,8 @@ StringBuilder transcript = new StringBuilder();
                               : word)
                   .toArray());
       transcript.append("$ zdoctor ").append(wanted.path("args").asText()).append('\n');
-run.reports().forEach(report -> transcript.append(report.toPrettyString()).append('\n'));
-assertThat(run.exit()).as(run.out()).isEqualTo(wanted.path("exit").asInt());
+      run.reports().forEach(report -> transcript.append(report.toPrettyString()).append('\n'));
+      assertThat(run.exit()).as(run.out()).isEqualTo(wanted.path("exit").asInt());
       wanted.path("codes").forEach(code -> assertThat(run.errors()).contains(code.asText()));
       if (wanted.has("quiet")) {
         assertThat(run.out()).doesNotContain("\"warning\"");
@@ -66,11 +68,15 @@ assertThat(run.exit()).as(run.out()).isEqualTo(wanted.path("exit").asInt());
           .forEachEntry((key, value) -> assertThat(run.report().get(key)).as(key).isEqualTo(value));
       if (wanted.has("output")) {
         assertOutput(folder, wanted.path("output"));
-        Samples.delete(folder.resolve(wanted.path("output").path("folder").asText())); } }
-Snapshot.assertMatches("verdicts/" + name + ".txt", transcript.toString().replace(folder + "/", ""));
-}
+        Samples.delete(folder.resolve(wanted.path("output").path("folder").asText()));
+      }
+    }
+    Snapshot.assertMatches(
+        "verdicts/" + name + ".txt",
+        transcript.toString().replace(folder + "/", "").replace(folder.toString(), "."));
+  }
 
-private static void assertOutput(Path folder, JsonNode wanted) {
+  private static void assertOutput(Path folder, JsonNode wanted) {
     Path out = folder.resolve(wanted.path("folder").asText());
     Map<String, Safetensors.Entry> written =
         Safetensors.read(wanted.has("file") ? out.resolve(wanted.get("file").asText()) : out);

@@ -1,15 +1,17 @@
 package dev.zdoctor.support;
 
-import dev.zdoctor.finding.Words;
-import dev.zdoctor.io.Disk;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.io.Disk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HexFormat;
@@ -104,9 +106,18 @@ public final class Samples {
     }
   }
 
-
   /** Copies each of a folder's samples. */
   public static void copyInto(String name, Path target) {
     Disk.list(path(name)).forEach(sample -> copy(sample, target.resolve(Words.name(sample))));
+  }
+
+  /** Gives a folder and all below it one time. */
+  public static void age(Path folder, Duration age) throws IOException {
+    FileTime time = FileTime.from(Instant.now().minus(age));
+    try (Stream<Path> paths = Files.walk(folder)) {
+      for (Path path : paths.toList()) {
+        Files.setLastModifiedTime(path, time);
+      }
+    }
   }
 }

@@ -1,9 +1,10 @@
 package dev.zdoctor.support;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** A text that was reviewed once, and that every later run must repeat. */
 public final class Snapshot {

@@ -40,8 +40,20 @@ public final class WatchedFiles extends FileSystemProvider {
   private final Runnable beforeChange;
   private final FileSystem system = new Watched();
 
+  private final Forcing beforeForce;
+
+  /** Sees each path that is about to be forced to disk. */
+  public interface Forcing {
+    void before(Path real) throws IOException;
+  }
+
   public WatchedFiles(Runnable beforeChange) {
+    this(beforeChange, real -> {});
+  }
+
+  public WatchedFiles(Runnable beforeChange, Forcing beforeForce) {
     this.beforeChange = beforeChange;
+    this.beforeForce = beforeForce;
   }
 
   public Path watch(Path real) {
@@ -89,6 +101,9 @@ public final class WatchedFiles extends FileSystemProvider {
       throws IOException {
     if (options.contains(StandardOpenOption.WRITE)) {
       beforeChange.run();
+    } else if (StackWalker.getInstance()
+        .walk(frames -> frames.anyMatch(frame -> frame.getMethodName().equals("force")))) {
+      beforeForce.before(real(path));
     }
     return REAL.newFileChannel(real(path), options, attributes);
   }
@@ -192,8 +207,8 @@ public final class WatchedFiles extends FileSystemProvider {
   }
 
   @Override
-  public FileStore getFileStore(Path path) {
-    throw new UnsupportedOperationException();
+  public FileStore getFileStore(Path path) throws IOException {
+    return REAL.getFileStore(real(path));
   }
 
   @Override

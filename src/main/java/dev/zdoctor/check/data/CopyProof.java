@@ -1,34 +1,46 @@
 package dev.zdoctor.check.data;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.zdoctor.check.Comparison;
 import dev.zdoctor.check.Judge;
+import dev.zdoctor.check.Subject;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.LoadedFiles;
-import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.inventory.Entry;
+import dev.zdoctor.inventory.Inventory;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.lora.PeftModel;
 import dev.zdoctor.stream.Streamer;
+import dev.zdoctor.tensor.DType;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
 import dev.zdoctor.tensor.WeightCopy;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashSet;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Looks for a copy of the shards' weights: the export beside them, or {@code consolidate}'s output.
+ *
+ * @param wanted the precision that a copy must keep; null for that of training
  */
-public record CopyProof(Judge judge) {
+public record CopyProof(Judge judge, @Nullable DType wanted) {
 
   /** What can be said before any value is compared. */
   public Copy fromMetadata() {
@@ -36,64 +48,122 @@ public record CopyProof(Judge judge) {
     if (!Checkpoint.hasShards(checkpoint.folder())
         && checkpoint.shards() == null
         && Checkpoint.savesIn(checkpoint.folder()).isEmpty()) {
-      return Copy.NO_SHARDS;
+      return new Copy.NoShards();
     }
     Source shards = checkpoint.shards();
     return shards != null
             && shards.readable()
             && LoadedFiles.in(checkpoint).isEmpty()
             && !Files.exists(checkpoint.standardOutput())
-        ? Copy.NONE
-        : Copy.UNPROVEN;
+        ? new Copy.Absent()
+        : Copy.UNREAD;
+  }
+
+  /** Why no export, present or future, could show that the folder's shards are spare. */
+  public Optional<Copy.Doubtful> obstacle() {
+    Checkpoint checkpoint = judge.checkpoint();
+    Source shards = checkpoint.main();
+    if (Checkpoint.savesIn(checkpoint.folder()).stream()
+        .anyMatch(other -> !Disk.same(other, shards.location()))) {
+      return doubt("the folder holds another save too");
+    }
+    Inventory inventory = judge.inventory();
+    List<Path> strangers =
+        inventory.entries().stream()
+            .filter(entry -> entry.role() != Entry.Role.SHARDS)
+            .map(Entry::path)
+            .filter(path -> path.startsWith(shards.location()) && inventory.mayHoldTensors(path))
+            .toList();
+    if (!strangers.isEmpty()) {
+      return doubt(shards.name() + " also holds " + Words.names(strangers));
+    }
+    if (checkpoint.selection().weights() != WeightCopy.AGREEING) {
+      return doubt("--weights leaves one of their two copies unread");
+    }
+    return shards.findings().stream()
+        .findFirst()
+        .flatMap(finding -> doubt("see " + finding.code().id()));
+  }
+
+  /** The folders that hold a copy if their values are the shards'. Metadata cannot show that. */
+  public List<Copy.Holder> candidates() {
+    Subject subject = judge.subject();
+    return holders(
+            export -> Comparison.ofSourcesByShape(subject, subject.checkpoint().main(), export),
+            (base, export) -> Comparison.ofShapes(base, export, subject.config()))
+        .toList();
+  }
+
+  /** Why the holder is no copy, even with the shards' values. */
+  public Optional<Copy.Doubtful> tooNarrow(Copy.Holder holder) {
+    DType least =
+        wanted != null ? wanted : requireNonNull(judge.checkpoint().main().training()).dtype();
+    return holder.roundedTo().stream()
+        .filter(dtype -> !dtype.holds(least))
+        .findFirst()
+        .flatMap(
+            dtype ->
+                doubt(
+                    "its export is in "
+                        + dtype.label()
+                        + (wanted != null ? ", and --dtype asks for " : ", and training was in ")
+                        + least.label()));
+  }
+
+  /** The frozen base and its buffers, where shards hold more than their adapters. */
+  public List<Tensor> besideAdapters() {
+    Checkpoint checkpoint = judge.checkpoint();
+    Source shards = checkpoint.main();
+    if (!AdapterFiles.isIn(checkpoint, shards)) {
+      return List.of();
+    }
+    PeftModel model = AdapterFiles.model(checkpoint, shards, null);
+    return outside(model, model.adapters().values().stream().flatMap(List::stream).toList());
   }
 
   /**
-   * For shards whose bytes have been verified. Returns the folder that has the copy.
+   * For shards whose bytes have been verified, and that have no {@link #obstacle}.
    *
    * @param withShards compares a source's values with theirs
    */
-  Optional<Path> find(Source shards, Streamer streamer, Function<Source, Comparison> withShards) {
-    Checkpoint own = judge.checkpoint();
-    Stream<Supplier<Optional<Judge>>> homes =
-        Stream.of(() -> Optional.of(judge), () -> output(own));
-    return homes
-        .map(Supplier::get)
-        .flatMap(Optional::stream)
-        .filter(home -> isWhole(home) && holdsAll(home.checkpoint(), shards, streamer, withShards))
-        .map(home -> home.checkpoint().folder())
-        .findFirst();
+  Copy prove(Streamer streamer, Function<Source, Comparison> withShards) {
+    Copy result = new Copy.Absent();
+    Iterator<Copy.Holder> holders =
+        holders(
+                withShards,
+                (base, export) ->
+                    Comparison.ofValues(base, export, judge.subject().config(), streamer))
+            .iterator();
+    while (holders.hasNext()) {
+      Copy.Holder holder = holders.next();
+      Optional<Copy.Doubtful> doubt = tooNarrow(holder);
+      if (doubt.isEmpty()) {
+        return new Copy.Proved(
+            judge.subject().focus().saved(), judge.inventory().shardFiles(), holder);
+      }
+      result = doubt.get();
+    }
+    return result;
   }
 
-  /** Why no comparison with these shards could show that the folder's shards are spare. */
-  public Optional<String> obstacle(Source shards) {
-    Checkpoint checkpoint = judge.checkpoint();
-    if (Checkpoint.savesIn(checkpoint.folder()).stream()
-        .anyMatch(other -> !Disk.same(other, shards.location()))) {
-      return Optional.of("the folder holds another save too");
-    }
-    Set<Path> read = new HashSet<>(shards.paths());
-    Optional<Path> stranger =
-        Disk.list(shards.location()).stream()
-            .filter(
-                entry ->
-                    Files.isDirectory(entry)
-                        ? read.stream().noneMatch(file -> file.startsWith(entry))
-                        : ModelFiles.mayHoldWeights(entry)
-                            && !read.contains(entry)
-                            && !Checkpoint.isRankFile(entry))
-            .findFirst();
-    if (stranger.isPresent()) {
-      return Optional.of(shards.name() + " also holds " + Words.name(stranger.get()));
-    }
-    if (checkpoint.selection().weights() != WeightCopy.AGREEING) {
-      return Optional.of("--weights leaves one of their two copies unread");
-    }
-    return shards.findings().stream().findFirst().map(finding -> "see " + finding.code().id());
+  /** The second is not read unless it is asked for. */
+  private Stream<Copy.Holder> holders(
+      Function<Source, Comparison> withShards,
+      BiFunction<List<Tensor>, List<Tensor>, Comparison> compare) {
+    return Stream.<Supplier<Optional<Judge>>>of(() -> Optional.of(judge), this::output)
+        .map(
+            home ->
+                home.get()
+                    .filter(CopyProof::isWhole)
+                    .flatMap(found -> holder(found.checkpoint(), withShards, compare)))
+        .filter(Optional::isPresent)
+        .map(Optional::get);
   }
 
-  private static Optional<Judge> output(Checkpoint checkpoint) {
+  private Optional<Judge> output() {
     try {
-      return Optional.of(Judge.of(Checkpoint.at(checkpoint.standardOutput(), Selection.DEFAULT)));
+      return Optional.of(
+          Judge.of(Checkpoint.at(judge.checkpoint().standardOutput(), Selection.DEFAULT)));
     } catch (Fault none) {
       return Optional.empty();
     }
@@ -101,53 +171,75 @@ public record CopyProof(Judge judge) {
 
   /** Whether it loads, and would without any shards. */
   private static boolean isWhole(Judge home) {
-    Checkpoint checkpoint = home.checkpoint();
-    List<Source> loaded = LoadedFiles.in(checkpoint);
-    Stream<Path> files =
-        Stream.concat(
-            checkpoint.configFile().stream(),
-            loaded.stream()
-                .flatMap(
-                    source ->
-                        Stream.concat(
-                            source.paths().stream(),
-                            AdapterFiles.configFile(
-                                checkpoint, AdapterFiles.nameOf(checkpoint, source))
-                                .stream())));
-    return loaded.stream().allMatch(home::isSound) && files.noneMatch(Checkpoint::dependsOnShards);
+    List<Source> loaded = LoadedFiles.in(home.checkpoint());
+    return loaded.stream().allMatch(home::isSound)
+        && Stream.concat(
+                configs(home.checkpoint()).stream(),
+                loaded.stream().flatMap(source -> source.paths().stream()))
+            .noneMatch(Checkpoint::dependsOnShards);
   }
 
-  private boolean holdsAll(
-      Checkpoint home, Source shards, Streamer streamer, Function<Source, Comparison> withShards) {
+  private static List<Path> configs(Checkpoint home) {
+    return Stream.concat(
+            home.configFile().stream(),
+            LoadedFiles.in(home).stream()
+                .flatMap(
+                    source ->
+                        AdapterFiles.configFile(home, AdapterFiles.nameOf(home, source)).stream()))
+        .distinct()
+        .toList();
+  }
+
+  private Optional<Copy.Holder> holder(
+      Checkpoint home,
+      Function<Source, Comparison> withShards,
+      BiFunction<List<Tensor>, List<Tensor>, Comparison> compare) {
     Checkpoint own = judge.checkpoint();
-    if (!AdapterFiles.isIn(own, shards)) {
-      return home.export().map(withShards).filter(Comparison::coversLeft).isPresent();
-    }
-    PeftModel model = PeftModel.of(shards.tensors(), frozen -> false);
-    Set<String> copied = new HashSet<>();
-    for (String name : model.adapters().keySet()) {
-      Optional<Source> file =
-          AdapterFiles.files(home, name).stream().findFirst().filter(Source::readable);
-      if (file.map(withShards).filter(Comparison::coversLeft).isEmpty()) {
-        return false;
+    Source shards = own.main();
+    List<Comparison> comparisons = new ArrayList<>();
+    if (AdapterFiles.isIn(own, shards)) {
+      PeftModel model = PeftModel.of(shards.tensors(), frozen -> false);
+      List<Tensor> copied = new ArrayList<>();
+      for (String name : model.adapters().keySet()) {
+        Source file = AdapterFiles.files(home, name).stream().findFirst().orElse(null);
+        if (file == null) {
+          return Optional.empty();
+        }
+        comparisons.add(withShards.apply(file));
+        copied.addAll(AdapterFiles.comparableTo(file, shards, own));
       }
-      AdapterFiles.comparableTo(file.orElseThrow(), shards, own)
-          .forEach(tensor -> copied.add(PeftModel.baseName(tensor.name())));
+      if (!comparisons.isEmpty()) {
+        // The frozen base and its buffers count as well, since training may have changed or resized
+        // them.
+        comparisons.add(
+            compare.apply(
+                outside(model, copied), home.export().map(Source::tensors).orElse(List.of())));
+      }
+    } else {
+      home.export().map(withShards).ifPresent(comparisons::add);
     }
-    // The frozen base and its buffers count as well, since training may have changed or resized
-    // them.
-    List<Tensor> rest =
-        model.base().stream()
-            .filter(
-                tensor ->
-                    !tensor.isPlaceholder() && !tensor.isAlias() && !copied.contains(tensor.name()))
-            .toList();
-    return !model.adapters().isEmpty()
-        && Comparison.ofValues(
-                rest,
-                home.export().map(Source::tensors).orElse(List.of()),
-                judge.subject().config(),
-                streamer)
-            .coversLeft();
+    if (comparisons.isEmpty() || !comparisons.stream().allMatch(Comparison::coversLeft)) {
+      return Optional.empty();
+    }
+    Set<DType> roundedTo = EnumSet.noneOf(DType.class);
+    comparisons.forEach(comparison -> roundedTo.addAll(comparison.narrowerOnRight()));
+    return Optional.of(
+        new Copy.Holder(home.folder(), LoadedFiles.in(home), configs(home), roundedTo));
+  }
+
+  private static List<Tensor> outside(PeftModel model, List<Tensor> inAdapters) {
+    Set<String> copied =
+        inAdapters.stream()
+            .map(tensor -> PeftModel.baseName(tensor.name()))
+            .collect(Collectors.toSet());
+    return model.base().stream()
+        .filter(
+            tensor ->
+                !tensor.isPlaceholder() && !tensor.isAlias() && !copied.contains(tensor.name()))
+        .toList();
+  }
+
+  private static Optional<Copy.Doubtful> doubt(String reason) {
+    return Optional.of(new Copy.Doubtful(reason));
   }
 }

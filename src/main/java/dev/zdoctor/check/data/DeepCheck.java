@@ -46,7 +46,7 @@ public final class DeepCheck {
   }
 
   /** Reads the exports, and returns whether the shards have a copy. */
-  public CopyResult run(ShardData data) {
+  public Copy run(ShardData data, CopyProof proof) {
     Optional<Source> shards = Optional.ofNullable(checkpoint.shards()).filter(Source::readable);
     shards.ifPresent(source -> report.unchecked(Integrity.unchecked(source)));
     report.addAll(data.findings().stream().map(role::weigh).toList());
@@ -60,6 +60,9 @@ public final class DeepCheck {
                     shards.filter(unused -> data.weightsAreAsSaved()),
                     data.hasSoundWeights())));
     findings.addAll(ofHiddenExports());
+    if (checkpoint.shards() == null && findings.stream().noneMatch(Finding::isError)) {
+      findings.addAll(new FinalModelCheck(judge, streamer, report).run());
+    }
 
     List<Source> exports =
         Stream.concat(checkpoint.sources().stream(), loaded.stream())
@@ -81,8 +84,8 @@ public final class DeepCheck {
             && data.hasSoundWeights()
             && data.ofTheRest().isEmpty()
             && altered.isEmpty()
-        ? copyOf(shards.get())
-        : CopyResult.unproved(new CopyProof(judge).fromMetadata());
+        ? copyOf(shards.get(), proof)
+        : proof.fromMetadata();
   }
 
   private List<Finding> ofExport(Source export, Optional<Source> shards, boolean curable) {
@@ -136,25 +139,26 @@ public final class DeepCheck {
         .toList();
   }
 
-  private CopyResult copyOf(Source shards) {
-    CopyProof proof = new CopyProof(judge);
-    Copy known = proof.fromMetadata();
-    Optional<String> obstacle = proof.obstacle(shards);
-    if (known == Copy.NONE || obstacle.isPresent()) {
-      obstacle
-          .filter(unused -> known != Copy.NONE)
-          .ifPresent(reason -> report.unchecked("that the shards have a copy (" + reason + ")"));
-      return CopyResult.unproved(known);
+  private Copy copyOf(Source shards, CopyProof proof) {
+    if (proof.fromMetadata() instanceof Copy.Absent absent) {
+      return absent;
     }
-    Optional<Path> home = proof.find(shards, streamer, export -> compare(shards, export));
-
+    Optional<Copy.Doubtful> obstacle = proof.obstacle();
+    Copy copy =
+        obstacle.isPresent()
+            ? obstacle.get()
+            : proof.prove(streamer, export -> compare(shards, export));
+    if (copy instanceof Copy.Doubtful doubt) {
+      report.unchecked("that the shards have a copy (" + doubt.reason() + ")");
+    }
     boolean unpaired =
         withShards.values().stream()
             .anyMatch(
                 comparison ->
                     comparison.differing().isEmpty() && !comparison.onlyRight().isEmpty());
-    return new CopyResult(
-        home.isPresent() ? Copy.PROVED : unpaired ? Copy.UNPROVEN : Copy.NONE, home);
+    return copy instanceof Copy.Absent && unpaired
+        ? new Copy.Doubtful("its export has tensors under other names than the shards")
+        : copy;
   }
 
   private List<Finding> values(Source source) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.engine.Scan;
 import dev.zdoctor.finding.Finding;
+import dev.zdoctor.io.InputFile;
 import dev.zdoctor.io.Storage;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.SavedState;
@@ -19,10 +20,14 @@ import java.util.stream.Stream;
  * What reading all of a checkpoint's shards showed.
  *
  * @param weightsAreAsSaved whether their bytes have their checksums
+ * @param files as they were when they were read
  */
 public record ShardData(
-    List<Finding> ofWeights, List<Finding> ofTheRest, boolean weightsAreAsSaved) {
-  public static final ShardData UNREAD = new ShardData(List.of(), List.of(), false);
+    List<Finding> ofWeights,
+    List<Finding> ofTheRest,
+    boolean weightsAreAsSaved,
+    List<InputFile> files) {
+  public static final ShardData UNREAD = new ShardData(List.of(), List.of(), false, List.of());
 
   /** The checkpoint is as its files have it, with any container. Each byte is read once. */
   public static ShardData read(Checkpoint saved, Streamer streamer) {
@@ -48,7 +53,8 @@ public record ShardData(
         elsewhere.isEmpty()
             ? StateValues.judge(moments, scans)
             : Integrity.outsideWeights(elsewhere),
-        inWeights.isEmpty());
+        inWeights.isEmpty(),
+        shards.files());
   }
 
   public List<Finding> findings() {
@@ -58,7 +64,7 @@ public record ShardData(
   /** Inference does not depend on the optimizer's state. */
   public ShardData forInference() {
     return new ShardData(
-        ofWeights, ofTheRest.stream().map(Finding::softened).toList(), weightsAreAsSaved);
+        ofWeights, ofTheRest.stream().map(Finding::softened).toList(), weightsAreAsSaved, files);
   }
 
   boolean hasSoundWeights() {

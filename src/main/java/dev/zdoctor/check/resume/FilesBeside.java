@@ -43,6 +43,14 @@ record FilesBeside(Checkpoint checkpoint, Source shards, Training training) {
     if (TrainerFiles.isOfAccelerate(shards.location())) {
       return Findings.merged(ofAccelerate(files));
     }
+    if (files.areOfFinalModel()) {
+      return List.of(
+          SavedState.lack(
+              checkpoint.folder(),
+              "holds the final model that save_model() wrote, which comes without the Trainer's"
+                  + " state",
+              "Resume from one of the run's checkpoints."));
+    }
     boolean trainer = files.areTheTrainers();
     return Findings.merged(
         Stream.concat(pointer(trainer).stream(), trainer ? ofTrainer() : Stream.empty()).toList());
@@ -139,24 +147,39 @@ record FilesBeside(Checkpoint checkpoint, Source shards, Training training) {
   }
 
   /**
-   * accelerate carries on without random states, so they matter only as a sign that the save ended.
+   * accelerate carries on without random states, so the first rank's matter as a sign that the save
+   * ended.
    */
   private List<Finding> ofAccelerate(TrainerFiles files) {
     List<Path> loaded = files.loadedByAccelerate();
     List<Finding> findings = new ArrayList<>();
     loaded.forEach(file -> unloadable(file).ifPresent(findings::add));
     Path last = file(TrainerFiles.randomStateOfAccelerate(0));
-    if (!Disk.exists(last)
-        && !Disk.exists(file("scheduler.bin"))
-        && !training.state().hasScheduler()) {
-      findings.add(
-          SavedState.lack(
-              last,
-              "is missing, and so is any scheduler, so accelerate's save was cut short or is still"
-                  + " under way",
-              RESTORE));
+    if (Disk.exists(last)) {
+      unloadable(last).ifPresent(findings::add);
     }
+    Stream.concat(Stream.of(last), savedBefore().stream())
+        .filter(file -> !Disk.exists(file))
+        .findFirst()
+        .ifPresent(
+            file ->
+                findings.add(
+                    SavedState.lack(
+                        file,
+                        "is missing, so accelerate's save was cut short or is still under way",
+                        RESTORE)));
     return findings;
+  }
+
+  /**
+   * What the script registered is saved after the random states, and only an earlier save shows
+   * what that is.
+   */
+  private List<Path> savedBefore() {
+    return Run.before(checkpoint.folder()).stream()
+        .flatMap(earlier -> new TrainerFiles(earlier).loadedByAccelerate().stream())
+        .map(path -> file(Words.name(path)))
+        .toList();
   }
 
   private static Optional<Finding> unloadable(Path file) {

@@ -1,22 +1,26 @@
 package dev.zdoctor.check.resume;
 
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Rotation;
+import dev.zdoctor.checkpoint.TrainerFiles;
 import dev.zdoctor.deepspeed.ZeroState;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Words;
-import dev.zdoctor.io.Disk;
+import dev.zdoctor.inventory.Inventory;
 import dev.zdoctor.launch.DeepSpeedConfig;
 import dev.zdoctor.reshard.Arrangements;
 import dev.zdoctor.reshard.GlobalBatch;
 import dev.zdoctor.reshard.Resharding;
 import dev.zdoctor.tensor.Training;
+import dev.zdoctor.trainer.Handover;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
@@ -44,9 +48,12 @@ public record JobFit(
         .ifPresent(findings::add);
     if (launch != null) {
       JobPrecision.misfit(training, launch).ifPresent(findings::add);
+      JobOptimizer.misfit(training, launch).ifPresent(findings::add);
       universal(launch).ifPresent(findings::add);
       if (ranks != null && training.isOnlyDataParallel()) {
-        GlobalBatch.misfit(launch, ranks, batch()).ifPresent(findings::add);
+        GlobalBatch.misfit(launch, ranks, batch())
+            .or(() -> otherSplit(launch, ranks))
+            .ifPresent(findings::add);
       }
     }
     return findings;
@@ -110,21 +117,16 @@ public record JobFit(
     int wanted = ranks == null ? training.worldSize() : ranks;
     String fix;
     try {
-      Resharding.plan(checkpoint.main(), wanted, launch);
+      Resharding plan = Resharding.plan(checkpoint.main(), wanted, launch);
       Path folder = Files.isDirectory(checkpoint.path()) ? checkpoint.path() : checkpoint.folder();
-      // The Trainer's rotation counts and deletes whatever is named like a checkpoint.
-      Path out =
-          Disk.parent(folder)
-              .resolve(
-                  Disk.trueName(folder).replaceFirst("^checkpoint-", "resharded-")
-                      + "-on-"
-                      + wanted);
-      List<Object> words = new ArrayList<>(List.of(out, "--ranks", wanted));
+      List<Object> words =
+          new ArrayList<>(List.of(Rotation.resharded(folder, wanted), "--ranks", wanted));
       if (launch != null) {
         words.addAll(List.of("--launch-config", launch.named()));
       }
       fix =
-          "Resume from a copy that is cut for this job:\n"
+          obstacle(plan, wanted)
+              + "Resume from a copy that is cut for this job:\n"
               + checkpoint.command("reshard", words.toArray());
     } catch (Fault refusal) {
       fix = refusal.finding().message() + " " + refusal.finding().fix();
@@ -132,9 +134,64 @@ public record JobFit(
     return Fault.about(Code.NOT_RESUMABLE, checkpoint.main().location(), problem, fix).finding();
   }
 
+  /** What the user must settle before resharding, as whole sentences. */
+  private String obstacle(Resharding plan, int wanted) {
+    try {
+      Handover.plan(
+          checkpoint,
+          Inventory.of(checkpoint),
+          plan.state(),
+          new Handover.Job(wanted, launch, null, false));
+      return "";
+    } catch (Fault refusal) {
+      return refusal.finding().message() + " " + refusal.finding().fix() + " ";
+    }
+  }
+
+  /**
+   * The same global batch in other pieces, on the ranks that saved it. The trainer's own files
+   * count in the old ones.
+   */
+  private Optional<Finding> otherSplit(DeepSpeedConfig config, int wanted) {
+    OptionalLong saved = batch().map(GlobalBatch::micro).orElse(OptionalLong.empty());
+    OptionalDouble micro = GlobalBatch.microOf(config, wanted);
+    if (wanted != training.worldSize()
+        || saved.isEmpty()
+        || micro.isEmpty()
+        || micro.getAsDouble() == (double) saved.getAsLong()) {
+      return Optional.empty();
+    }
+    Path folder = checkpoint.folder();
+    boolean ofTrainer = new TrainerFiles(folder).batchOnEachDevice().isPresent();
+    return new TrainerFiles(folder)
+        .lastFile()
+        .map(
+            file ->
+                Finding.warning(
+                        Code.BAD_CONFIG,
+                        "The job's batch on each device is "
+                            + (long) micro.getAsDouble()
+                            + ", and the save's was "
+                            + saved.getAsLong()
+                            + ". "
+                            + (ofTrainer
+                                ? "transformers 4 takes the old one from " + Words.name(file)
+                                : "accelerate's files count batches of the old size")
+                            + ", so training would repeat or skip rows.",
+                        "Resume from a copy that counts as this job does:\n"
+                            + checkpoint.command(
+                                "reshard",
+                                Rotation.resharded(folder, wanted),
+                                "--ranks",
+                                wanted,
+                                "--launch-config",
+                                config.named()))
+                    .inFile(file));
+  }
+
   private Optional<GlobalBatch> batch() {
     return training.state() instanceof ZeroState state
-        ? GlobalBatch.of(state, OptionalLong.empty())
+        ? GlobalBatch.of(state, new TrainerFiles(checkpoint.folder()).batchOnEachDevice())
         : Optional.empty();
   }
 }

@@ -11,7 +11,6 @@ import dev.zdoctor.check.SoundNeighbours;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.check.data.Copy;
 import dev.zdoctor.check.data.CopyProof;
-import dev.zdoctor.check.data.CopyResult;
 import dev.zdoctor.check.data.DeepCheck;
 import dev.zdoctor.check.data.ShardData;
 import dev.zdoctor.check.resume.Resumability;
@@ -66,48 +65,47 @@ public record CheckPath(
   public Result run(Path path) {
     try (EngineSession session = deep ? EngineSession.open(host) : null) {
       Shared shared = new Shared(session, new Neighbours(), new SoundNeighbours());
-      List<Path> members = new ArrayList<>();
-      Report listing = Guard.report(path, report -> members.addAll(members(path)));
-      List<Path> components = new ArrayList<>();
-      listing =
-          listing.ok() && members.isEmpty()
-              ? Guard.report(path, report -> components.addAll(Pipeline.components(path)))
-              : listing;
-      if (!components.isEmpty()) {
-        return new Result(
-            components.stream()
-                .map(part -> Guard.report(part, report -> inPipeline(part, shared, report)))
-                .toList(),
-            List.of());
-      }
-      if (!listing.ok() || members.isEmpty()) {
-        return new Result(
-            List.of(
-                listing.ok() ? Guard.report(path, report -> alone(path, shared, report)) : listing),
-            List.of());
-      }
-      Run run = Run.in(path);
-      Optional<Path> best = run.best();
-      List<Report> reports =
-          members.stream()
-              .map(
-                  member ->
-                      Guard.report(
-                          member,
-                          report ->
-                              inRun(
-                                  member,
-                                  shared,
-                                  report
-                                      .fact("newest", member.equals(run.newest()))
-                                      .fact("best", best.equals(Optional.of(member))))))
-              .toList();
-      return new Result(reports, RunTable.of(run, reports));
+      List<Result> results = new ArrayList<>();
+      Report listing = Guard.report(path, report -> results.add(checkAll(path, shared)));
+      return listing.ok() ? results.get(0) : new Result(List.of(listing), List.of());
     }
   }
 
+  private Result checkAll(Path path, Shared shared) {
+    Run run = Run.in(path);
+    List<Path> components =
+        run.checkpoints().isEmpty() || forInference ? Pipeline.components(path) : List.of();
+    if (!components.isEmpty()) {
+      return new Result(
+          components.stream()
+              .map(part -> Guard.report(part, report -> inPipeline(part, shared, report)))
+              .toList(),
+          List.of());
+    }
+    List<Path> members = forInference ? List.of() : members(run);
+    if (members.isEmpty()) {
+      return new Result(
+          List.of(Guard.report(path, report -> alone(path, shared, report))), List.of());
+    }
+    Optional<Path> newest = run.newestFirst().stream().findFirst();
+    Optional<Path> best = run.best();
+    List<Report> reports = new ArrayList<>();
+    for (Path member : members) {
+      boolean isNewest = newest.equals(Optional.of(member));
+      reports.add(
+          Guard.report(
+              member,
+              report -> {
+                report.fact("newest", isNewest).fact("best", best.equals(Optional.of(member)));
+                report.addAll(isNewest ? run.laterSaves(selection) : List.of());
+                inRun(run, member, shared, report);
+              }));
+    }
+    return new Result(reports, RunTable.of(run, reports));
+  }
+
   /** The check itself: the loader's view if that was asked for, the metadata, then the data. */
-  private CopyResult check(Judge judge, Shared shared, Report.Builder report) {
+  private Copy check(Judge judge, Shared shared, Report.Builder report) {
     report.show(Overview.of(judge.checkpoint()));
     ShardRole role = forInference && judge.loads() ? ShardRole.SPARE : ShardRole.NEEDED;
     if (forInference) {
@@ -116,16 +114,17 @@ public record CheckPath(
     }
     new Checks(judge, shared.sound()).run(role, report);
     Checkpoint saved = judge.subject().focus().saved();
+    CopyProof proof = new CopyProof(judge, null);
     if (shared.session() == null) {
       report.unchecked("the values and their checksums (add --deep)");
       addResumability(saved, ShardData.UNREAD, report);
-      return CopyResult.unproved(new CopyProof(judge).fromMetadata());
+      return proof.fromMetadata();
     }
     try (Streamer streamer = shared.session().streamer(report)) {
       ShardData data = ShardData.read(saved, streamer);
       addResumability(saved, data, report);
       return new DeepCheck(judge, role, streamer, report)
-          .run(forInference ? data.forInference() : data);
+          .run(forInference ? data.forInference() : data, proof);
     }
   }
 
@@ -139,22 +138,49 @@ public record CheckPath(
   }
 
   /** Empty unless the path is a run folder, which may hold a final model of its own. */
-  private List<Path> members(Path path) {
-    List<Path> checkpoints = forInference ? List.of() : Run.in(path).checkpoints();
-    boolean holdsModel =
-        !checkpoints.isEmpty()
-            && (Checkpoint.hasShards(path) || !ModelFiles.weightsIn(path).isEmpty());
-    return holdsModel ? Stream.concat(checkpoints.stream(), Stream.of(path)).toList() : checkpoints;
+  private static List<Path> members(Run run) {
+    Path folder = run.folder();
+    boolean holdsModel = Checkpoint.hasShards(folder) || !ModelFiles.weightsIn(folder).isEmpty();
+    if (run.checkpoints().isEmpty()) {
+      return holdsModel
+          ? List.of()
+          : run.others().isEmpty() ? Run.numberedModelsIn(folder) : run.others();
+    }
+    return Stream.of(
+            run.checkpoints(), run.others(), holdsModel ? List.of(folder) : List.<Path>of())
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  /** What {@code consolidate} wrote, where that is all that is left of a checkpoint's weights. */
+  private Optional<Checkpoint> outputInPlaceOf(Checkpoint checkpoint, Report.Builder report) {
+    Path output = checkpoint.standardOutput();
+    if (forInference
+        || !checkpoint.sources().isEmpty()
+        || !Files.isDirectory(checkpoint.path())
+        || ModelFiles.weightsIn(output).isEmpty()) {
+      return Optional.empty();
+    }
+    report
+        .fact("weights_in", output.toString())
+        .conclude(
+            "The shards of "
+                + checkpoint.path()
+                + " are gone, so this is about its weights in "
+                + output
+                + ".");
+    return Optional.of(Checkpoint.at(output, selection.withoutShards()));
   }
 
   private void alone(Path path, Shared shared, Report.Builder report) {
-    CheckpointStatus.addTo(report.fact("resumable", false), CopyResult.unproved(Copy.UNPROVEN));
-    CopyResult copy =
-        check(judge(Checkpoint.at(path, selection), path, shared, report), shared, report);
+    CheckpointStatus.addTo(report.fact("resumable", false), Copy.UNREAD);
+    Checkpoint own = Checkpoint.at(path, selection);
+    Checkpoint checkpoint = Run.isCheckpoint(path) ? outputInPlaceOf(own, report).orElse(own) : own;
+    Copy copy = check(judge(checkpoint, path, shared, report), shared, report);
     CheckpointStatus.addTo(report, copy);
-    copy.home()
-        .ifPresent(
-            home -> report.conclude("Every weight of the shards has a copy in " + home + "."));
+    if (copy instanceof Copy.Proved proved) {
+      report.conclude("Every weight of the shards has a copy in " + proved.holder().folder() + ".");
+    }
     applyStrict(report);
   }
 
@@ -180,9 +206,12 @@ public record CheckPath(
         .alone(component, shared, report);
   }
 
-  private void inRun(Path path, Shared shared, Report.Builder report) {
+  private void inRun(Run run, Path path, Shared shared, Report.Builder report) {
     CheckpointStatus.UNKNOWN.addTo(report.fact("resumable", false));
-    Checkpoint checkpoint = Checkpoint.at(path, selection);
+    Checkpoint own = Checkpoint.at(path, selection);
+    Optional<Checkpoint> output =
+        run.mayStillBeSaving(path) ? Optional.empty() : outputInPlaceOf(own, report);
+    Checkpoint checkpoint = output.orElse(own);
     if (checkpoint.sources().isEmpty()) {
       DistributedSaves.in(path)
           .ifPresent(
@@ -200,9 +229,11 @@ public record CheckPath(
               .inFile(path));
     }
     Judge judge = judge(checkpoint, path, shared, report);
-    CopyResult copy = check(judge, shared, report);
-    CheckpointStatus.of(judge, report.build(), copy).addTo(report);
-    report.fact("bytes", Disk.size(checkpoint.folder()));
+    Copy copy = check(judge, shared, report);
+    CheckpointStatus status = CheckpointStatus.of(judge, report.build(), copy);
+    new CheckpointStatus(status.intact(), status.loadable() && output.isEmpty(), copy)
+        .addTo(report);
+    report.fact("bytes", Disk.size(own.folder()));
     applyStrict(report);
   }
 

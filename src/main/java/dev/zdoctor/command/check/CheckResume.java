@@ -115,6 +115,7 @@ public record CheckResume(
     if (!run.checkpoints().isEmpty() && selection.tag() == null) {
       report
           .fact("checkpoint", run.newest().toString())
+          .addAll(run.laterSaves(selection))
           .show(
               new Block.Paragraph(
                   "The newest of "

@@ -3,7 +3,6 @@ package dev.zdoctor.command.check;
 import dev.zdoctor.check.CompanionCheck;
 import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.data.Copy;
-import dev.zdoctor.check.data.CopyResult;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.LoadedFiles;
 import dev.zdoctor.finding.Finding;
@@ -19,11 +18,10 @@ import java.util.stream.Collectors;
  * What a checkpoint is good for, and what deleting its shards would cost. Whatever is not known has
  * the answer that is safe to act on.
  */
-record CheckpointStatus(boolean intact, boolean loadable, CopyResult copy) {
-  static final CheckpointStatus UNKNOWN =
-      new CheckpointStatus(false, false, CopyResult.unproved(Copy.UNPROVEN));
+record CheckpointStatus(boolean intact, boolean loadable, Copy copy) {
+  static final CheckpointStatus UNKNOWN = new CheckpointStatus(false, false, Copy.UNREAD);
 
-  static CheckpointStatus of(Judge judge, Report findings, CopyResult copy) {
+  static CheckpointStatus of(Judge judge, Report findings, Copy copy) {
     Checkpoint checkpoint = judge.checkpoint();
     Set<Path> faulty =
         findings.findings().stream()
@@ -44,9 +42,11 @@ record CheckpointStatus(boolean intact, boolean loadable, CopyResult copy) {
     return new CheckpointStatus(findings.ok(), loadable, copy);
   }
 
-  static void addTo(Report.Builder report, CopyResult copy) {
-    report.fact("only_copy", copy.copy() != Copy.PROVED).fact("copy", copy.copy().id());
-    copy.home().ifPresent(home -> report.fact("copy_in", home.toString()));
+  static void addTo(Report.Builder report, Copy copy) {
+    report.fact("only_copy", !(copy instanceof Copy.Proved)).fact("copy", copy.id());
+    if (copy instanceof Copy.Proved proved) {
+      report.fact("copy_in", proved.holder().folder().toString());
+    }
   }
 
   void addTo(Report.Builder report) {

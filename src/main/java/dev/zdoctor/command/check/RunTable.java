@@ -1,6 +1,5 @@
 package dev.zdoctor.command.check;
 
-import dev.zdoctor.check.data.Copy;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.finding.Block;
 import dev.zdoctor.finding.Code;
@@ -16,7 +15,7 @@ import java.util.stream.Stream;
 final class RunTable {
   private static final List<String> COLUMNS = List.of("intact", "resumable", "loadable");
   private static final Map<String, String> ONLY_COPY =
-      Map.of(Copy.PROVED.id(), "no", Copy.NONE.id(), "yes", Copy.NO_SHARDS.id(), "-");
+      Map.of("proved", "no", "none", "yes", "no-shards", "-");
 
   private RunTable() {}
 
@@ -40,9 +39,9 @@ final class RunTable {
     return List.of(
         new Block.Table(header, rows),
         new Block.Paragraph(
-            "The newest is "
-                + Words.name(run.newest())
-                + "."
+            (run.checkpoints().isEmpty()
+                    ? "Nothing shows that these are saves of one run."
+                    : "The newest is " + Words.name(run.newest()) + ".")
                 + run.otherBest()
                     .map(best -> " The Trainer's best model is " + best + ".")
                     .orElse("")

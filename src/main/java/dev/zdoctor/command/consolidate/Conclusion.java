@@ -1,5 +1,6 @@
 package dev.zdoctor.command.consolidate;
 
+import dev.zdoctor.check.InventoryCheck;
 import dev.zdoctor.check.SoundNeighbours;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.Run;
@@ -8,16 +9,22 @@ import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.inventory.Inventory;
+import dev.zdoctor.tensor.Source;
 import dev.zdoctor.write.OutputModel;
 import dev.zdoctor.write.Part;
 import dev.zdoctor.write.Summary;
 import dev.zdoctor.write.Written;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Words the end of a consolidation, and what to run next. */
 record Conclusion(Checkpoint checkpoint, Part part, Report.Builder report) {
+  private static final int MOST_NAMED = 20;
   private static final Set<Code> DAMAGE =
       EnumSet.of(
           Code.MISSING_TAG,
@@ -28,9 +35,10 @@ record Conclusion(Checkpoint checkpoint, Part part, Report.Builder report) {
           Code.WRONG_RANK,
           Code.EMPTY_TENSOR);
 
-  void of(Written written, OutputModel model, OverwriteRules place) {
+  void of(Written written, OutputModel model, OverwriteRules place, Inventory inventory) {
     if (written instanceof Written.Published published) {
       Summary.ofWriting(model, published, report.fact("published", true));
+      leftOut(model, place.out(), inventory);
     } else if (written instanceof Written.Refused refused) {
       refused(refused.errors());
     } else if (written instanceof Written.LeftToOthers left) {
@@ -43,6 +51,47 @@ record Conclusion(Checkpoint checkpoint, Part part, Report.Builder report) {
               .selection()
               .writingTo(place.spare())
               .command("consolidate", checkpoint.path()));
+    }
+  }
+
+  /** Only the user can tell whether the model needs what zdoctor does not know. */
+  private void leftOut(OutputModel model, Path out, Inventory inventory) {
+    InventoryCheck.calls(inventory).forEach(finding -> report.add(finding.softened()));
+    List<Path> taken =
+        Stream.concat(
+                Stream.concat(
+                    Stream.of(out),
+                    model.inputs().stream().map(Source::location).filter(Files::isRegularFile)),
+                model.companions().values().stream()
+                    .flatMap(companion -> companion.origin().stream()))
+            .map(path -> path.toAbsolutePath().normalize())
+            .toList();
+    List<Path> left =
+        inventory.unknownAndNotable().stream()
+            .filter(
+                path ->
+                    taken.stream()
+                        .noneMatch(file -> file.startsWith(path.toAbsolutePath().normalize())))
+            .toList();
+    report.fact("left_out", inventory.namesOf(left));
+    List<Path> tensors = left.stream().filter(inventory::mayHoldTensors).toList();
+    if (!tensors.isEmpty()) {
+      report.add(
+          Finding.warning(
+                  Code.STATE_NOT_COPIED,
+                  "The output leaves out "
+                      + Words.examples(inventory.namesOf(tensors))
+                      + ", which may hold tensors.",
+                  "If the model needs them, copy them before you delete the checkpoint.")
+              .inFiles(tensors));
+    }
+    List<String> others =
+        inventory.namesOf(left.stream().filter(path -> !inventory.mayHoldTensors(path)).toList());
+    if (!others.isEmpty()) {
+      report.conclude(
+          "Left out, since zdoctor knows no loader that reads them: "
+              + String.join(", ", others.subList(0, Math.min(others.size(), MOST_NAMED)))
+              + (others.size() > MOST_NAMED ? " and more." : "."));
     }
   }
 

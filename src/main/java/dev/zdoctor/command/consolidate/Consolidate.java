@@ -5,6 +5,7 @@ import dev.zdoctor.check.Locate;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.LoadedFiles;
+import dev.zdoctor.checkpoint.Rotation;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.command.Guard;
 import dev.zdoctor.command.Overview;
@@ -99,8 +100,9 @@ public record Consolidate(
             out == null ? checkpoint.standardOutput() : out,
             force,
             inputFolders(path, checkpoint, chosen.base()));
+    Rotation.requireUncounted(place.out(), run -> true);
     write(ready.model(), place, session, report)
-        .ifPresent(written -> conclusion.of(written, ready.model(), place));
+        .ifPresent(written -> conclusion.of(written, ready.model(), place, judge.inventory()));
   }
 
   /** Empty if the place has the model already, or this part has no share of it. */

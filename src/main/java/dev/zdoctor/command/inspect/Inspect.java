@@ -1,6 +1,8 @@
 package dev.zdoctor.command.inspect;
 
 import dev.zdoctor.architecture.ModelConfig;
+import dev.zdoctor.check.InventoryCheck;
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.Locate;
 import dev.zdoctor.check.Subject;
 import dev.zdoctor.check.data.ShardData;
@@ -71,10 +73,13 @@ public record Inspect(Selection selection, boolean listTensors) {
       result.addFactsTo(report);
       result.ofState().forEach(finding -> report.add(finding.softened()));
     }
+    Subject subject = Subject.of(checkpoint);
+    Judge judge = new Judge(subject);
+    InventoryCheck.calls(judge.inventory()).forEach(finding -> report.add(finding.softened()));
+    InventoryTable.describe(judge, report);
     if (!main.readable()) {
       return;
     }
-    Subject subject = Subject.of(checkpoint);
     Source chosen = selection.submodule() == null ? main : subject.focus().narrowed(main);
     describe(chosen, subject.config(), report);
     Subtrees.describe(main, subject, report);

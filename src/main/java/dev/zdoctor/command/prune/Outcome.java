@@ -1,6 +1,8 @@
 package dev.zdoctor.command.prune;
 
+import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Facts;
+import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
 import java.nio.file.Path;
@@ -14,7 +16,8 @@ import java.util.Map;
  * @param gain the shards' bytes, less those of an export that is written for them
  * @param rounded whether the weights are then left in less precision than the shards had
  */
-record Outcome(Path path, Action action, long gain, boolean rounded, String note) {
+record Outcome(
+    Path path, Action action, long gain, boolean rounded, String note, List<Finding> findings) {
   enum Action {
     KEEP,
     DELETE,
@@ -27,7 +30,26 @@ record Outcome(Path path, Action action, long gain, boolean rounded, String note
   }
 
   static Outcome unchanged(Path path, Action action, String note) {
-    return new Outcome(path, action, 0, false, note);
+    return new Outcome(path, action, 0, false, note, List.of());
+  }
+
+  static Outcome damaged(Path path, List<Finding> errors) {
+    return new Outcome(
+        path,
+        Action.LEAVE,
+        0,
+        false,
+        errors.stream().findFirst().map(error -> error.code().id()).orElse("no export was written"),
+        errors);
+  }
+
+  /** {@code reason} continues a sentence about the checkpoint. */
+  static Outcome left(Path path, String reason, String fix) {
+    Finding finding =
+        Finding.warning(
+                Code.NOT_PRUNED, Disk.trueName(path) + " keeps its shards: " + reason + ".", fix)
+            .inFile(path);
+    return new Outcome(path, Action.LEAVE, 0, false, Code.NOT_PRUNED.id(), List.of(finding));
   }
 
   Map<String, Object> facts() {

@@ -1,11 +1,11 @@
 package dev.zdoctor.command.prune;
 
-import dev.zdoctor.check.data.ShardData;
-import dev.zdoctor.check.resume.Resumability;
+import static java.util.Objects.requireNonNull;
+
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.checkpoint.Selection;
-import dev.zdoctor.checkpoint.TrainerFiles;
 import dev.zdoctor.command.Guard;
 import dev.zdoctor.command.repair.Repair;
 import dev.zdoctor.finding.Block;
@@ -14,15 +14,23 @@ import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.staging.FolderTime;
 import dev.zdoctor.stream.EngineSession;
 import dev.zdoctor.stream.Host;
-import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.DType;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +38,7 @@ import org.jspecify.annotations.Nullable;
  * have a proved copy.
  *
  * @param keep how many resumable checkpoints keep their shards
- * @param dtype that of new exports; null for what {@code repair} would write
+ * @param dtype that of new exports, and the least that a copy must have; null for that of training
  * @param yes false to change nothing
  */
 public record Prune(
@@ -64,61 +72,103 @@ public record Prune(
 
   private void prune(Path path, EngineSession session, Report.Builder report) {
     Run run = Run.in(path);
-    List<Path> members = newestFirst(run);
-    SharedFiles shared = SharedFiles.of(members);
-    List<Path> toLoad = new ArrayList<>();
-    List<Outcome> outcomes = new ArrayList<>();
-    int toKeep = keep;
+    List<Path> members = members(run);
+    report.addAll(
+        run.checkpoints().isEmpty()
+            ? List.of()
+            : run.laterSaves(Selection.DEFAULT).stream()
+                .map(
+                    later ->
+                        later.withFix("If it is the one to go on from, name it when you resume."))
+                .toList());
+    Map<Path, Outcome> outcomes = new HashMap<>();
+    List<Path> withShards = new ArrayList<>();
     for (Path member : members) {
-      Outcome outcome;
-      try {
-        Optional<Deletion> begun = Deletion.unfinishedIn(member);
-        if (begun.isPresent()) {
-          outcome = finish(begun.get());
-        } else if (Checkpoint.savesIn(member).stream().allMatch(Prune::isEmptied)
-            && !Checkpoint.isTag(member)) {
-          outcome = Outcome.unchanged(member, Outcome.Action.NONE, "");
-        } else if (toKeep > 0) {
-          boolean resumable = isResumable(member, session, report);
-          // The Trainer resumes from a checkpoint-N, and not from the run folder's own save.
-          toKeep -= (resumable && (run.checkpoints().isEmpty() || !member.equals(path))) ? 1 : 0;
-          new TrainerFiles(member).bestToLoad().ifPresent(toLoad::add);
-          outcome =
-              Outcome.unchanged(
-                  member, Outcome.Action.KEEP, resumable ? "resumable" : "not resumable");
-        } else if (toLoad.stream().anyMatch(best -> Disk.same(best, member))) {
-          outcome =
-              Outcome.unchanged(member, Outcome.Action.KEEP, "load_best_model_at_end needs them");
-        } else {
-          boolean isNewest =
-              run.checkpoints().isEmpty()
-                  || member.equals(run.newest())
-                  || member.equals(members.get(0));
-          outcome = new Spare(this, member, session, report).prune(isNewest, shared);
-        }
-      } catch (Fault fault) {
-        report.add(about(member, fault.finding()));
-        outcome = Outcome.unchanged(member, Outcome.Action.LEAVE, fault.finding().code().id());
-      }
-      outcomes.add(0, outcome);
+      attempt(member, () -> withoutShards(member))
+          .ifPresentOrElse(outcome -> outcomes.put(member, outcome), () -> withShards.add(member));
     }
-    describe(outcomes, report);
+    outcomes.putAll(Kept.among(run, withShards, keep, session, report));
+    withShards.removeIf(outcomes::containsKey);
+    // On a full disk, those that need no new export make room for the others'.
+    withShards.sort(
+        Comparator.comparing(
+            member ->
+                ModelFiles.weightsIn(member).isEmpty()
+                    && !Files.exists(Checkpoint.standardOutputOf(member))));
+    SharedFiles shared = SharedFiles.of(members);
+    Set<Path> savedLast =
+        run.checkpoints().isEmpty()
+            ? Set.of(path)
+            : new HashSet<>(List.of(path, run.newest(), run.lastSavedFirst().get(0)));
+    for (Path member : withShards) {
+      Removal removal = new Removal(this, run, member, session, report);
+      attempt(member, () -> Optional.of(removal.prune(savedLast.contains(member), shared)))
+          .ifPresent(outcome -> outcomes.put(member, outcome));
+    }
+    describe(
+        members.stream()
+            .map(member -> unlessRotated(requireNonNull(outcomes.get(member))))
+            .toList(),
+        report);
   }
 
-  /** A run folder may hold a save of its own. */
-  private static List<Path> newestFirst(Run run) {
+  /** Oldest first. A run folder may hold a save of its own. */
+  private static List<Path> members(Run run) {
     Path folder = run.folder();
     if (run.checkpoints().isEmpty()) {
-      if (Deletion.unfinishedIn(folder).isEmpty()) {
+      if (!Deletion.wasBegunIn(folder) && Run.numberedModelsIn(folder).isEmpty()) {
         Checkpoint.at(folder, Selection.DEFAULT).main();
       }
       return List.of(folder);
     }
-    List<Path> members = run.newestFirst();
-    if (Checkpoint.hasShards(folder) || Deletion.unfinishedIn(folder).isPresent()) {
-      members.add(run.meansOwnSave(Selection.DEFAULT) ? 0 : members.size(), folder);
+    List<Path> members = new ArrayList<>(run.checkpoints());
+    members.addAll(run.others());
+    if (Checkpoint.hasShards(folder) || Deletion.wasBegunIn(folder)) {
+      members.add(run.meansOwnSave(Selection.DEFAULT) ? members.size() : 0, folder);
     }
     return members;
+  }
+
+  private static Optional<Outcome> attempt(Path member, Supplier<Optional<Outcome>> work) {
+    try {
+      return work.get();
+    } catch (Fault | UncheckedIOException failure) {
+      return Optional.of(Outcome.damaged(member, List.of(Guard.finding(failure, member))));
+    }
+  }
+
+  /** Empty if the folder has whole shards. Otherwise, whatever a stopped run left is finished. */
+  private Optional<Outcome> withoutShards(Path member) {
+    if (yes) {
+      FolderTime.recover(member);
+    }
+    Optional<Deletion> begun = Deletion.unfinishedIn(member);
+    if (begun.isPresent()) {
+      return Optional.of(finish(begun.get()));
+    }
+    boolean none =
+        Checkpoint.savesIn(member).stream().allMatch(Prune::isEmptied) && !Checkpoint.isTag(member);
+    return none
+        ? Optional.of(Outcome.unchanged(member, Outcome.Action.NONE, ""))
+        : Optional.empty();
+  }
+
+  /** A trainer that is running may delete a checkpoint at any moment. */
+  private Outcome unlessRotated(Outcome outcome) {
+    Path path = outcome.path();
+    if (outcome.action() != Outcome.Action.LEAVE
+        || !Disk.list(path).stream().allMatch(entry -> Words.name(entry).startsWith(".zdoctor-"))) {
+      return outcome;
+    }
+    try {
+      if (yes) {
+        // zdoctor's staging may have kept the trainer from removing it.
+        Files.deleteIfExists(path);
+      }
+    } catch (IOException inUseAgain) {
+      return outcome;
+    }
+    return Outcome.unchanged(path, Outcome.Action.NONE, "deleted meanwhile");
   }
 
   /** A tag folder outlives its shards if the user keeps files of their own in it. */
@@ -127,30 +177,29 @@ public record Prune(
   }
 
   private Outcome finish(Deletion deletion) {
+    List<Path> unproved = deletion.withClientTensors();
+    if (!unproved.isEmpty()) {
+      return Outcome.left(
+          deletion.folder(),
+          "an earlier prune was stopped, and the training script's own tensors are in "
+              + Words.names(unproved),
+          "Delete what is left yourself once you have all that you need of it.");
+    }
     long bytes = deletion.bytes();
     if (yes) {
-      deletion.finish();
+      deletion.run();
     }
     return new Outcome(
-        deletion.folder(), Outcome.Action.DELETE, bytes, false, "an earlier prune was stopped");
-  }
-
-  private static boolean isResumable(Path path, EngineSession session, Report.Builder report) {
-    Checkpoint checkpoint = Checkpoint.at(path, Selection.DEFAULT);
-    Resumability result = Resumability.of(checkpoint, ShardData.UNREAD);
-    if (result.resumable()) {
-      try (Streamer streamer = session.streamer(report)) {
-        result = Resumability.of(checkpoint, ShardData.read(checkpoint, streamer));
-      }
-    }
-    result
-        .reasons()
-        .forEach(reason -> report.add(about(path, reason.as(Finding.Severity.WARNING))));
-    return result.resumable();
+        deletion.folder(),
+        Outcome.Action.DELETE,
+        bytes,
+        false,
+        "an earlier prune was stopped",
+        List.of());
   }
 
   /** The files of a run's checkpoints have the same names. */
-  static Finding about(Path checkpoint, Finding finding) {
+  private static Finding about(Path checkpoint, Finding finding) {
     String name = Disk.trueName(checkpoint);
     return new Finding(
         finding.code(),
@@ -163,6 +212,9 @@ public record Prune(
   }
 
   private void describe(List<Outcome> outcomes, Report.Builder report) {
+    outcomes.forEach(
+        outcome ->
+            outcome.findings().forEach(finding -> report.add(about(outcome.path(), finding))));
     long gain = outcomes.stream().mapToLong(Outcome::gain).sum();
     List<String> rounded =
         outcomes.stream()

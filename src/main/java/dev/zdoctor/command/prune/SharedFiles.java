@@ -26,9 +26,9 @@ record SharedFiles(List<Path> targets) {
             .toList());
   }
 
-  boolean include(Deletion deletion) {
-    return Files.isSymbolicLink(deletion.tag())
-        || deletion.files().stream()
+  boolean include(Path tag, List<Path> files) {
+    return Files.isSymbolicLink(tag)
+        || files.stream()
             .anyMatch(
                 file ->
                     Files.isSymbolicLink(file)

@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Carries out a cure, or under {@code dryRun} says what it would do.
  *
- * @param dtype null for the config's, or else the one of training
+ * @param dtype null for the config's, unless training had more precision
  * @param borrowed whether the weights come from another checkpoint
  */
 record FolderChanges(
@@ -111,11 +111,12 @@ record FolderChanges(
     // by it.
     Optional<DType> own =
         source.mainDtype().filter(unused -> source.kind() != Source.Kind.SHARDS && !borrowed);
+    Optional<DType> trained = Optional.ofNullable(source.training()).map(Training::dtype);
     DType chosen =
         Optional.ofNullable(dtype)
             .or(() -> own)
-            .or(() -> configured(cure))
-            .or(() -> Optional.ofNullable(source.training()).map(Training::dtype))
+            .or(() -> configured(cure).filter(wanted -> trained.map(wanted::holds).orElse(true)))
+            .or(() -> trained)
             .or(source::mainDtype)
             .orElse(DType.F32);
     Assembled assembled =

@@ -7,6 +7,7 @@ import dev.zdoctor.check.Subject;
 import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.Rotation;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.command.Guard;
@@ -38,7 +39,7 @@ import org.jspecify.annotations.Nullable;
  * folder.
  *
  * @param base the model that training started from
- * @param dtype null for the config's, or else the one of training
+ * @param dtype null for the config's, unless training had more precision
  * @param from another checkpoint to take the weights from
  */
 public record Repair(
@@ -97,6 +98,9 @@ public record Repair(
           Code.BAD_USAGE,
           "--base " + base + " does not exist.",
           "Name the model that training started from.");
+    }
+    if (from != null) {
+      Rotation.requireUncounted(folder.resolve("model.safetensors"), saves -> true);
     }
     boolean finished = false;
     Run run = Run.in(folder);

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.checkpoint.TrainerFiles;
+import dev.zdoctor.deepspeed.RankFile;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.FileImage;
 import dev.zdoctor.format.PendingFile;
@@ -15,6 +16,7 @@ import dev.zdoctor.io.staging.Backups;
 import dev.zdoctor.tensor.OutputTensor;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.SourceBuilder;
+import dev.zdoctor.trainer.Handover;
 import dev.zdoctor.write.Companion;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -22,16 +24,19 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 
 /**
- * The files that go into the output as they are.
+ * The files that go into the output beside the shards.
  *
  * @param small by their path in the output
  * @param large these are streamed, and shared among the parts of a job
  * @param leftOut other saves, and links to folders
  */
-record OtherFiles(Map<String, Companion> small, List<Large> large, List<Path> leftOut) {
+record OtherFiles(
+    Map<String, Companion> small, List<Large> large, List<Path> leftOut, Handover handover) {
   private static final long MOST_SMALL_BYTES = 1 << 20;
 
   record Large(String name, InputFile file) implements PendingFile {
@@ -51,8 +56,9 @@ record OtherFiles(Map<String, Companion> small, List<Large> large, List<Path> le
   }
 
   /** {@code tag} is the path of the shards in the output. */
-  static OtherFiles of(Checkpoint checkpoint, String tag, int ranks, Path out) {
-    OtherFiles files = new OtherFiles(new TreeMap<>(), new ArrayList<>(), new ArrayList<>());
+  static OtherFiles of(Checkpoint checkpoint, String tag, int ranks, Handover handover, Path out) {
+    OtherFiles files =
+        new OtherFiles(new TreeMap<>(), new ArrayList<>(), new ArrayList<>(), handover);
     Source shards = checkpoint.main();
     files.addAll(shards.location(), tag + "/", shards.location(), out);
     if (!checkpoint.folder().equals(shards.location())) {
@@ -76,7 +82,7 @@ record OtherFiles(Map<String, Companion> small, List<Large> large, List<Path> le
       if (Disk.same(entry, tag)
           || Disk.same(entry, out)
           || name.startsWith(".zdoctor-")
-          || Checkpoint.isRankFile(entry)
+          || (folder.equals(tag) && RankFile.of(entry).isPresent())
           || (prefix.isEmpty()
               && (Checkpoint.POINTERS.contains(name) || TrainerFiles.isRandomState(entry)))) {
         continue;
@@ -110,7 +116,7 @@ record OtherFiles(Map<String, Companion> small, List<Large> large, List<Path> le
           .forEach(
               (name, old) -> {
                 if (Files.isRegularFile(folder.resolve(old))) {
-                  small.put(name, new Companion.Exact(folder.resolve(old)));
+                  small.put(name, copyOf(old, folder.resolve(old)));
                 }
               });
     }
@@ -118,10 +124,17 @@ record OtherFiles(Map<String, Companion> small, List<Large> large, List<Path> le
 
   private void add(String name, Path path) {
     InputFile file = InputFile.of(path);
-    if (file.size() > MOST_SMALL_BYTES) {
+    if (file.size() > MOST_SMALL_BYTES && !handover.rewritten().containsKey(name)) {
       large.add(new Large(name, file));
     } else {
-      small.put(name, new Companion.Exact(path));
+      small.put(name, copyOf(name, path));
     }
+  }
+
+  private Companion copyOf(String name, Path file) {
+    Supplier<byte[]> rewritten = handover.rewritten().get(name);
+    return rewritten == null
+        ? new Companion.Exact(file)
+        : new Companion.Made(rewritten, Optional.of(file));
   }
 }

@@ -1,7 +1,9 @@
 package dev.zdoctor.command.reshard;
 
+import dev.zdoctor.check.Judge;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.checkpoint.TrainerFiles;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
@@ -36,7 +38,8 @@ record OutputPlace(Checkpoint checkpoint, Path out, String tag, List<String> nam
         Stream.of(
                 Stream.of(out.resolve(Checkpoint.LATEST)),
                 names.stream().map(out::resolve),
-                Disk.list(out.resolve(tag)).stream().filter(Checkpoint::isRankFile),
+                Disk.list(out.resolve(tag)).stream()
+                    .filter(file -> Checkpoint.isRankFile(out.resolve(tag), file)),
                 Disk.list(out).stream().filter(TrainerFiles::isRandomState),
                 ModelFiles.weightsIn(out).stream().filter(unused -> bringsWeights))
             .flatMap(Function.identity())
@@ -63,7 +66,19 @@ record OutputPlace(Checkpoint checkpoint, Path out, String tag, List<String> nam
               + ".",
           "Name another output, or add --force to replace what is there.");
     }
+    if (!ModelFiles.weightsIn(out).isEmpty()
+        && (bringsWeights || displaced.contains(out.resolve(ModelFiles.CONFIG)))
+        && loads(out)
+        && !(bringsWeights && loads(checkpoint.folder()))) {
+      throw taken(
+          out + " holds a sound model, and the checkpoint has no sound export to take its place.",
+          "Name another output, or move that model away.");
+    }
     return displaced;
+  }
+
+  private static boolean loads(Path folder) {
+    return Judge.of(Checkpoint.at(folder, Selection.DEFAULT)).loads();
   }
 
   private void requireApartFromTheInput() {

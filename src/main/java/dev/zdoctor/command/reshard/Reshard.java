@@ -1,9 +1,12 @@
 package dev.zdoctor.command.reshard;
 
+import dev.zdoctor.check.InventoryCheck;
 import dev.zdoctor.check.Locate;
 import dev.zdoctor.check.resume.BestCheckpoint;
+import dev.zdoctor.check.resume.JobOptimizer;
 import dev.zdoctor.check.resume.JobPrecision;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Rotation;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.checkpoint.TrainerFiles;
 import dev.zdoctor.command.Guard;
@@ -15,18 +18,20 @@ import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.StepFindings;
 import dev.zdoctor.finding.Words;
+import dev.zdoctor.inventory.Inventory;
+import dev.zdoctor.io.Disk;
 import dev.zdoctor.launch.DeepSpeedConfig;
 import dev.zdoctor.launch.Launches;
-import dev.zdoctor.reshard.GlobalBatch;
 import dev.zdoctor.reshard.Resharding;
 import dev.zdoctor.stream.Host;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Training;
+import dev.zdoctor.trainer.Handover;
+import dev.zdoctor.trainer.SchedulerSteps;
 import dev.zdoctor.write.Part;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,7 +44,9 @@ public record Reshard(
     int ranks,
     @Nullable Path launchConfig,
     boolean force,
-    Part part) {
+    Part part,
+    @Nullable SchedulerSteps schedulerSteps,
+    boolean acceptsOtherRows) {
 
   public Report run(Path path, Path out) {
     return Guard.report(path, report -> reshard(path, out, report.fact("published", false)));
@@ -55,9 +62,27 @@ public record Reshard(
       report.conclude("Nothing was written.");
       return;
     }
+    Rotation.requireUncounted(out, run -> Disk.same(run, Disk.parent(checkpoint.folder())));
+    Inventory inventory = Inventory.of(checkpoint);
+    List<Finding> calls = InventoryCheck.calls(inventory);
+    if (!calls.isEmpty()) {
+      report.addAll(calls).conclude("Nothing was written.");
+      return;
+    }
     Resharding plan = Resharding.plan(shards, ranks, launch);
-    if (new ShardWriter(this, checkpoint, plan, out, report).write()) {
-      conclude(checkpoint, plan, out, report.fact("published", true));
+    Handover handover =
+        Handover.plan(
+            checkpoint,
+            inventory,
+            plan.state(),
+            new Handover.Job(ranks, launch, schedulerSteps, acceptsOtherRows));
+    report.addAll(handover.otherRows());
+    // A script of one's own may split its batch in any way.
+    boolean hasTrainer = new TrainerFiles(checkpoint.folder()).lastFile().isPresent();
+    Resharding chosen =
+        handover.split().filter(unused -> hasTrainer).map(plan::drawing).orElse(plan);
+    if (new ShardWriter(this, checkpoint, chosen, handover, out, report).write()) {
+      conclude(checkpoint, plan, handover, out, report.fact("published", true));
     }
   }
 
@@ -99,11 +124,13 @@ public record Reshard(
     }
     if (launch != null) {
       JobPrecision.misfit(training, launch).ifPresent(found::add);
+      JobOptimizer.misfit(training, launch).ifPresent(found::add);
     }
     return !found.hasError();
   }
 
-  private void conclude(Checkpoint checkpoint, Resharding plan, Path out, Report.Builder report) {
+  private void conclude(
+      Checkpoint checkpoint, Resharding plan, Handover handover, Path out, Report.Builder report) {
     report
         .fact("world_size", ranks)
         .fact("stage", plan.target().stage())
@@ -116,23 +143,25 @@ public record Reshard(
                 + plan.target().stage()
                 + ".");
     BestCheckpoint.misfit(checkpoint.folder(), ranks, plan.target().stage()).ifPresent(report::add);
-    OptionalLong micro =
-        new TrainerFiles(checkpoint.folder())
-            .state()
-            .map(state -> state.get("train_batch_size").whole())
-            .orElse(OptionalLong.empty());
-    GlobalBatch.of(plan.state(), micro)
+    if (!handover.rewritten().isEmpty()) {
+      report.conclude(
+          "It has new counters in " + Words.examples(handover.rewritten().keySet()) + ".");
+    }
+    handover
+        .batch()
         .ifPresent(
             batch -> {
               Map<String, Object> facts = Facts.of("global", batch.rows());
-              batch
-                  .on(ranks)
+              handover
+                  .split()
                   .ifPresent(
                       split ->
                           facts.putAll(
                               Facts.of(
                                   "micro", split.micro(), "accumulation", split.accumulation())));
-              report.fact("batch", facts).conclude(batch.advice(ranks));
+              report
+                  .fact("batch", facts)
+                  .conclude(batch.advice(ranks, handover.split().or(() -> batch.on(ranks))));
             });
   }
 }

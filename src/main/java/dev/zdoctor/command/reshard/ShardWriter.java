@@ -26,6 +26,7 @@ import dev.zdoctor.reshard.Resharding;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Training;
+import dev.zdoctor.trainer.Handover;
 import dev.zdoctor.write.Companion;
 import dev.zdoctor.write.Fingerprint;
 import dev.zdoctor.write.Part;
@@ -56,7 +57,12 @@ final class ShardWriter {
   private final Map<String, Companion> small = new LinkedHashMap<>();
 
   ShardWriter(
-      Reshard job, Checkpoint checkpoint, Resharding plan, Path out, Report.Builder report) {
+      Reshard job,
+      Checkpoint checkpoint,
+      Resharding plan,
+      Handover handover,
+      Path out,
+      Report.Builder report) {
     this.job = job;
     this.checkpoint = checkpoint;
     this.plan = plan;
@@ -68,7 +74,7 @@ final class ShardWriter {
                 || Disk.same(checkpoint.folder(), Disk.parent(shards.location()))
             ? Disk.trueName(shards.location())
             : checkpoint.folder().relativize(shards.location()).toString();
-    others = OtherFiles.of(checkpoint, tag, job.ranks(), out);
+    others = OtherFiles.of(checkpoint, tag, job.ranks(), handover, out);
     files.addAll(plan.files(tag));
     files.addAll(others.large());
     small.putAll(others.small());
@@ -103,11 +109,18 @@ final class ShardWriter {
               + ".");
       return false;
     }
+    if (part.count() > 1 && isPublished(inputs)) {
+      Leftovers.removeAbandoned(out, fingerprint.job());
+      judgeResult(out).ifPresent(this::describe);
+      report.conclude(
+          "This checkpoint is published in "
+              + out
+              + " already, and every value there was compared.");
+      return true;
+    }
     OutputPlace place = new OutputPlace(checkpoint, out, tag, names, job.force());
     place.displaced();
-    // Moving bytes takes no engine, which would only cost its start and its memory.
-    try (Streamer streamer =
-            new Streamer(new JavaOperations(), job.host().tuning(), job.host().progress());
+    try (Streamer streamer = streamer();
         SharedWork work = new SharedWork(out, "shards", fingerprint, inputs, part, report)) {
       OptionalInt toCome = work.write(files, streamer);
       if (toCome.isPresent()) {
@@ -126,6 +139,26 @@ final class ShardWriter {
       work.staging().publish(names, place.displaced(), null);
       describe(result);
       return true;
+    }
+  }
+
+  /** Moving bytes takes no engine, which would only cost its start and its memory. */
+  private Streamer streamer() {
+    return new Streamer(new JavaOperations(), job.host().tuning(), job.host().progress());
+  }
+
+  /** Whether the output holds what this job would write, as when a part is submitted again. */
+  private boolean isPublished(List<Source> inputs) {
+    if (!small.entrySet().stream()
+        .allMatch(file -> file.getValue().isAlreadyAt(out.resolve(file.getKey())))) {
+      return false;
+    }
+    try (Streamer streamer = streamer()) {
+      return files.stream()
+              .allMatch(
+                  file ->
+                      new WrittenFile(file.image(), out.resolve(file.name())).isAsPlanned(streamer))
+          && Integrity.ofWhatWasRead(streamer, inputs).isEmpty();
     }
   }
 
@@ -173,7 +206,9 @@ final class ShardWriter {
     published.addFactsTo(report);
     published.reasons().forEach(reason -> report.add(reason.as(Finding.Severity.WARNING)));
     if (!others.leftOut().isEmpty()) {
-      report.conclude("The output leaves out " + Words.names(others.leftOut()) + ".");
+      report
+          .fact("left_out", others.leftOut().stream().map(Words::name).toList())
+          .conclude("The output leaves out " + Words.names(others.leftOut()) + ".");
     }
   }
 }

@@ -38,8 +38,12 @@ public final class Leftovers {
    * Publishes what a killed run had verified and begun to publish. Returns what to tell the user.
    */
   public static List<String> finishSwaps(Path target) {
+    FolderTime.recover(target);
+    if (!hasUnfinishedSwap(target)) {
+      return List.of();
+    }
     List<String> notes = new ArrayList<>();
-    try {
+    try (FolderTime time = FolderTime.keep(target)) {
       for (Path other : in(target)) {
         Optional<RenameJournal> swap = RenameJournal.unfinishedIn(other);
         if (swap.isPresent()) {
@@ -51,6 +55,7 @@ public final class Leftovers {
                       .map(kept -> " The files that it replaced are in " + kept + ".")
                       .orElse(""));
           RenameJournal.clear(other);
+          time.restore();
         }
       }
     } catch (IOException e) {
@@ -65,7 +70,10 @@ public final class Leftovers {
       try {
         if (Words.name(other).contains(job)) {
           requireAbandoned(other, target);
-          Disk.deleteTree(other);
+          try (FolderTime time = FolderTime.keep(target)) {
+            Disk.deleteTree(other);
+            time.restore();
+          }
         }
       } catch (IOException | Fault leftForTheNextRun) {
         // What stays behind is hidden from loaders.

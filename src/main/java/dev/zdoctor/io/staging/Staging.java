@@ -38,6 +38,7 @@ public final class Staging implements AutoCloseable {
   private final String id = UUID.randomUUID().toString();
   private final Deque<Path> created = new ArrayDeque<>();
   private final Thread hook = new Thread(() -> leave(!isCtrlC()));
+  private final FolderTime time;
   private Path folder;
   private boolean shared;
   private boolean keepsFinished;
@@ -51,6 +52,7 @@ public final class Staging implements AutoCloseable {
     this.target = target;
     this.folder = target.resolve(prefix + job);
     this.shared = shared;
+    this.time = FolderTime.keep(target);
   }
 
   /**
@@ -91,6 +93,7 @@ public final class Staging implements AutoCloseable {
       }
     }
     Files.createDirectories(folder);
+    time.restore();
     keepsFinished = shared || hasFinished();
     lock =
         FileChannel.open(
@@ -188,6 +191,7 @@ public final class Staging implements AutoCloseable {
     try {
       requireStillHere();
       folder = Files.move(folder, publishingFolder(), StandardCopyOption.ATOMIC_MOVE);
+      time.restore();
       shared = false;
       return true;
     } catch (IOException e) {
@@ -210,6 +214,7 @@ public final class Staging implements AutoCloseable {
   public synchronized void publish(List<String> names, List<Path> displaced, @Nullable Path aside) {
     requireStillHere();
     RenameJournal.of(target, names, displaced, aside).run(folder, target);
+    time.restore();
     created.forEach(path -> Disk.force(Disk.parent(path)));
     created.clear();
     keepsFinished = false;
@@ -250,6 +255,8 @@ public final class Staging implements AutoCloseable {
       }
     } catch (IOException | Fault leftForTheNextRun) {
       // What stays behind is hidden from loaders.
+    } finally {
+      time.close();
     }
   }
 

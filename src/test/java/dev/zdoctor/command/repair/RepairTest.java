@@ -190,7 +190,7 @@ class RepairTest {
                 .path("fix")
                 .asText())
         .endsWith("--from " + checkpoint.resolve("checkpoint-7"));
-    Zdoctor.json("repair", checkpoint).ends(1, "weights-lost");
+    Zdoctor.json("repair", checkpoint).ends(1, "missing-file");
     assertRepaired("--from", checkpoint.resolve("checkpoint-7"));
   }
 

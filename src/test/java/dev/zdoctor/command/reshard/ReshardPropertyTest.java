@@ -94,7 +94,7 @@ class ReshardPropertyTest {
             "{\"zero_optimization\": {\"stage\": 3, \"sub_group_size\": " + subGroupSize + "}}");
     Path out = checkpoint.resolveSibling(Words.name(checkpoint) + "-cut");
     assertThat(
-            new Reshard(host, Selection.DEFAULT, ranks, config, false, Part.WHOLE)
+            new Reshard(host, Selection.DEFAULT, ranks, config, false, Part.WHOLE, null, false)
                 .run(checkpoint, out)
                 .findings())
         .noneMatch(Finding::isError);

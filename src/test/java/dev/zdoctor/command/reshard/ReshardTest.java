@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.deepspeed.Tag;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.Storage;
@@ -14,6 +15,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
@@ -86,7 +88,7 @@ class ReshardTest {
             ? new Object[] {
               "--launch-config", config("\"stage\": 2, \"round_robin_gradients\": true")
             }
-            : new Object[0];
+            : new Object[] {"--accept-other-rows"};
     for (int other : new Random(name.hashCode()).ints(3, 1, 40).toArray()) {
       reshard(saved(name), other, options).succeeds();
       Path there = Files.move(out(), Files.createTempDirectory(folder, "").resolve("there"));
@@ -185,7 +187,8 @@ class ReshardTest {
     assertThat(out().resolve("empty")).isEmptyFile();
     assertThat(out().resolve("rng_state.pth"))
         .hasSameBinaryContentAs(checkpoint.resolve("rng_state_0.pth"));
-    assertThat(reshard(checkpoint, 3, "--force").succeeds().out())
+    reshard(checkpoint, 3, "--force").ends(2, "unsupported-layout");
+    assertThat(reshard(checkpoint, 3, "--force", "--accept-other-rows").succeeds().out())
         .contains("\"batch\":{\"global\"")
         .doesNotContain("\"accumulation\"");
     assertThat(out().resolve("rng_state.pth")).doesNotExist();
@@ -199,7 +202,7 @@ class ReshardTest {
     reshard(checkpoint, 5).succeeds();
     reshard(checkpoint, 3).ends(2, "output-exists");
     assertThat(reshard(checkpoint, 3, "--force").succeeds().warnings()).isEmpty();
-    assertThat(Disk.filesBelow(out())).filteredOn(Checkpoint::isRankFile).hasSize(6);
+    assertThat(Disk.filesBelow(out())).filteredOn(Tag::isStateFile).hasSize(6);
     for (Path place :
         List.of(checkpoint, folder, Checkpoint.tagsIn(checkpoint).get(0).resolve("inside"))) {
       Zdoctor.json("reshard", checkpoint, place, "--ranks", 3, "--force").ends(2, "output-exists");
@@ -223,5 +226,39 @@ class ReshardTest {
                             .asBoolean()))
         .containsExactly(false, false, true);
     assertThat(Samples.contents(out())).isEqualTo(Samples.contents(whole));
+  }
+
+  @Test
+  void aPartThatRunsAgainKnowsItsOwnOutput() throws IOException {
+    Stream.of("1/2", "2/2")
+        .forEach(part -> reshard(saved("z3-frozen"), 3, "--part", part).succeeds());
+    Map<String, String> published = Samples.contents(out());
+    assertThat(
+            reshard(saved("z3-frozen"), 3, "--part", "1/2", "--force")
+                .succeeds()
+                .report()
+                .path("published")
+                .asBoolean())
+        .isTrue();
+    assertThat(Samples.contents(out())).isEqualTo(published);
+    Storage moment = Shards.state(out()).moments().get(0).storage();
+    Samples.flip(moment.file(), moment.offset());
+    reshard(saved("z3-frozen"), 3, "--part", "1/2").ends(2, "output-exists");
+  }
+
+  @Test
+  void aSoundModelNeverMakesWayForAnEmptyOne() {
+    Zdoctor.json("consolidate", Samples.path("z3-llama"), out()).succeeds();
+    Map<String, String> before = Samples.contents(out());
+    reshard(Samples.path("z3-opt-placeholders"), 1, "--force").ends(2, "output-exists");
+    assertThat(Samples.contents(out())).isEqualTo(before);
+  }
+
+  @Test
+  void aFileThatIsNamedLikeAShardComesAlong() {
+    Path sample = Samples.path("verdicts/ema-file-named-like-a-shard/ckpt");
+    reshard(sample, 1).succeeds();
+    assertThat(out().resolve("global_step3/ema_model_states.pt"))
+        .hasSameBinaryContentAs(sample.resolve("global_step3/ema_model_states.pt"));
   }
 }

@@ -1,0 +1,91 @@
+package dev.zdoctor.checkpoint;
+
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.OutputFormat;
+import dev.zdoctor.io.Disk;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/**
+ * Where trainers look for their saves, in order to resume from the last and delete the oldest.
+ * Nothing else may be written there.
+ */
+public final class Rotation {
+  static final String ACCELERATES_FOLDER = "checkpoints";
+
+  private Rotation() {}
+
+  /** Whether accelerate numbered the save itself. It then counts everything beside it as a save. */
+  static boolean isOfAccelerate(Path save) {
+    return SaveFolders.OF_ACCELERATE.matcher(Disk.trueName(save)).matches()
+        && Disk.trueName(Disk.parent(save)).equals(ACCELERATES_FOLDER)
+        && Files.isDirectory(save);
+  }
+
+  /**
+   * The folder that a checkpoint's run writes to. Any other name in it is safe from the trainer.
+   */
+  static Path outputFolderOf(Path checkpoint) {
+    return isOfAccelerate(checkpoint)
+        ? Disk.parent(Disk.parent(checkpoint))
+        : Disk.parent(checkpoint);
+  }
+
+  /** The trainer deletes the folders that it numbers, so their outputs go beside them. */
+  static Optional<Path> consolidated(Path checkpoint) {
+    Optional<String> number =
+        isOfAccelerate(checkpoint)
+            ? Optional.of(Disk.trueName(checkpoint).replaceFirst("\\D+", ""))
+            : Run.number(checkpoint).map(String::valueOf);
+    return number.map(found -> outputFolderOf(checkpoint).resolve("consolidated-" + found));
+  }
+
+  /** A place for the checkpoint's copy on other ranks. */
+  public static Path resharded(Path checkpoint, int ranks) {
+    String name = Disk.trueName(checkpoint);
+    String stem =
+        Run.isCheckpoint(checkpoint) || name.startsWith("checkpoint-")
+            ? SaveFolders.RESHARDED + name.replaceFirst("^checkpoint[-_]", "")
+            : name;
+    return outputFolderOf(checkpoint).resolve(stem + "-on-" + ranks);
+  }
+
+  /**
+   * Throws a fault if making the path would add to what a trainer counts as its saves.
+   *
+   * @param isRun whether the saves in a folder are those of a run that may go on
+   */
+  public static void requireUncounted(Path out, Predicate<Path> isRun) {
+    Path added = out.toAbsolutePath().normalize();
+    while (!Disk.exists(Disk.parent(added))) {
+      added = Disk.parent(added);
+    }
+    Path home = Disk.parent(added);
+    boolean namedLikeOne =
+        Words.name(added).startsWith("checkpoint-") && OutputFormat.ofFile(added).isEmpty();
+    if (Disk.exists(added) || !(namedLikeOne || Words.name(home).equals(ACCELERATES_FOLDER))) {
+      return;
+    }
+    boolean counted =
+        Disk.list(home).stream()
+            .anyMatch(
+                other ->
+                    (isOfAccelerate(other) || (namedLikeOne && Run.number(other).isPresent()))
+                        && SaveFolders.isSave(other));
+    if (counted && isRun.test(home)) {
+      throw new Fault(
+          Finding.error(
+                  Code.OUTPUT_EXISTS,
+                  "The trainer would count "
+                      + out
+                      + " as one of its saves, and delete it or a real one in its turn.",
+                  "Name an output outside that run's folder.")
+              .inFile(out));
+    }
+  }
+}

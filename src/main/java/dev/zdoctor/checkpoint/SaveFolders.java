@@ -1,0 +1,179 @@
+package dev.zdoctor.checkpoint;
+
+import dev.zdoctor.deepspeed.ClientState;
+import dev.zdoctor.deepspeed.Tag;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.staging.Backups;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Tells by what a folder holds whether a trainer saved it, and which such folders form one run. */
+final class SaveFolders {
+  private static final Pattern NUMBER = Pattern.compile("\\d{1,18}");
+
+  /** accelerate counts its saves, so after a rollback a higher number has a lower step. */
+  static final Pattern OF_ACCELERATE = Pattern.compile("checkpoint_(\\d{1,18})");
+
+  /** The copies that {@code check --for resume} suggests. */
+  static final String RESHARDED = "resharded-";
+
+  private static final Comparator<Path> BY_NUMBERS =
+      Comparator.comparing(folder -> numbers(folder).toArray(Long[]::new), Arrays::compare);
+
+  private SaveFolders() {}
+
+  /** Whether it has shards or a trainer's state, or had. A tag is only a part of a save. */
+  static boolean isSave(Path folder) {
+    String name = Disk.trueName(folder);
+    if (name.startsWith(".")
+        || name.equals(Backups.FOLDER)
+        || Tags.isStepTag(folder)
+        || !Files.isDirectory(folder)
+        || !Files.isReadable(folder)) {
+      return false;
+    }
+    List<Path> entries = Disk.list(folder);
+    if (entries.stream()
+        .anyMatch(entry -> Tag.isStateFile(entry) || Run.number(entry).isPresent())) {
+      return false;
+    }
+    return Tags.pointer(folder).isPresent()
+        || entries.stream().anyMatch(TrainerFiles::isResumedFrom)
+        || (!Tags.all(folder).isEmpty() && !Tags.pointsInto(Disk.parent(folder), folder));
+  }
+
+  /** As {@link #series} would say, but without reading the others. */
+  static boolean seemsInSeries(Path folder) {
+    if (!isNumbered(folder) || !isSave(folder)) {
+      return false;
+    }
+    return Disk.exists(folder.resolve(TrainerFiles.randomStateOfAccelerate(0)))
+        || Tags.all(folder).stream().anyMatch(Tags::isEngineTag)
+        || Tags.step(folder).filter(numbers(folder)::contains).isPresent()
+        || Disk.list(Disk.parent(folder)).stream()
+            .anyMatch(
+                other ->
+                    pattern(other).equals(pattern(folder))
+                        && !Words.name(other).equals(Disk.trueName(folder))
+                        && isSave(other));
+  }
+
+  /**
+   * The saves of one run, oldest first: those whose names differ only in numbers that grow with
+   * their steps. Folders of such a name count even if their save has only begun, or its shards are
+   * gone.
+   */
+  static List<Path> series(List<Path> entries, List<Path> saves) {
+    Set<String> patterns =
+        saves.stream()
+            .filter(SaveFolders::isNumbered)
+            .map(SaveFolders::pattern)
+            .collect(Collectors.toSet());
+    Map<String, List<Path>> alike =
+        entries.stream()
+            .filter(entry -> patterns.contains(pattern(entry)) && Files.isDirectory(entry))
+            .sorted(BY_NUMBERS)
+            .collect(
+                Collectors.groupingBy(SaveFolders::pattern, TreeMap::new, Collectors.toList()));
+    Map<Path, Optional<Long>> steps = new HashMap<>();
+    Function<Path, Optional<Long>> step = save -> steps.computeIfAbsent(save, SaveFolders::step);
+    List<List<Path>> series =
+        alike.values().stream().filter(group -> isSeries(group, saves.size() == 1, step)).toList();
+    if (series.size() == 1) {
+      return series.get(0);
+    }
+    return series.stream()
+        .flatMap(List::stream)
+        .sorted(
+            Comparator.comparing(
+                save -> step.apply(save).orElseGet(() -> Collections.max(numbers(save)))))
+        .toList();
+  }
+
+  static Optional<Path> before(Path save) {
+    Path run = Disk.parent(save);
+    String own = pattern(save);
+    return (isNumbered(save) && Files.isReadable(run) ? Disk.list(run) : List.<Path>of())
+        .stream()
+            .filter(other -> pattern(other).equals(own) && BY_NUMBERS.compare(other, save) < 0)
+            .sorted(BY_NUMBERS.reversed())
+            .filter(other -> new TrainerFiles(other).lastFile().isPresent())
+            .findFirst();
+  }
+
+  /**
+   * Models that were saved under numbered names, with nothing else, as {@code prune} may leave a
+   * run.
+   */
+  static List<Path> numberedModels(List<Path> entries) {
+    return entries.stream()
+        .filter(entry -> isNumbered(entry) && Files.isReadable(entry))
+        .filter(
+            entry ->
+                !Words.name(entry).startsWith("consolidated")
+                    && !ModelFiles.modelIn(entry).isEmpty())
+        .toList();
+  }
+
+  /** From the name of its tag, or else from its first model file. */
+  static Optional<Long> step(Path save) {
+    try {
+      return Tags.step(save)
+          .or(
+              () ->
+                  Tags.current(save)
+                      .flatMap(tag -> ClientState.fileAmong(Disk.list(tag)))
+                      .flatMap(file -> TorchFile.read(file).root().get("global_steps").integer()));
+    } catch (Fault reportedByItsCheck) {
+      return Optional.empty();
+    }
+  }
+
+  private static boolean isSeries(
+      List<Path> group, boolean isOnlySave, Function<Path, Optional<Long>> step) {
+    Path first = group.get(0);
+    if (OF_ACCELERATE.matcher(Words.name(first)).matches()) {
+      return true;
+    }
+    if (group.size() == 1) {
+      return isOnlySave || step.apply(first).filter(numbers(first)::contains).isPresent();
+    }
+    List<Long> known = group.stream().flatMap(save -> step.apply(save).stream()).toList();
+    return IntStream.range(1, known.size())
+        .allMatch(index -> known.get(index - 1) < known.get(index));
+  }
+
+  private static boolean isNumbered(Path folder) {
+    return !numbers(folder).isEmpty() && !Disk.trueName(folder).startsWith(RESHARDED);
+  }
+
+  private static List<Long> numbers(Path folder) {
+    return NUMBER
+        .matcher(Disk.trueName(folder))
+        .results()
+        .map(MatchResult::group)
+        .map(Long::valueOf)
+        .toList();
+  }
+
+  private static String pattern(Path folder) {
+    return NUMBER.matcher(Disk.trueName(folder)).replaceAll("/");
+  }
+}

@@ -1,0 +1,132 @@
+package dev.zdoctor.command.inspect;
+
+import dev.zdoctor.check.Judge;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.finding.Block;
+import dev.zdoctor.finding.Facts;
+import dev.zdoctor.finding.Report;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.inventory.Entry;
+import dev.zdoctor.inventory.Inventory;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/** Answers "which of these files do I need?". */
+final class InventoryTable {
+  private static final Pattern NUMBER = Pattern.compile("\\d+");
+  private static final int MOST_ROWS_ALIKE = 3;
+
+  private record Row(
+      String name,
+      Entry.Role role,
+      long bytes,
+      Entry.Need inference,
+      Entry.Need resuming,
+      boolean mayHoldTensors) {}
+
+  private InventoryTable() {}
+
+  static void describe(Judge judge, Report.Builder report) {
+    Inventory inventory = judge.inventory();
+    Set<Path> passedOver = passedOver(judge.checkpoint());
+    List<Row> rows =
+        inventory.entries().stream()
+            .map(
+                entry ->
+                    new Row(
+                        inventory.nameOf(entry.path()),
+                        entry.role(),
+                        entry.bytes(),
+                        passedOver.contains(entry.path())
+                            ? Entry.Need.NO
+                            : forInference(entry, judge),
+                        entry.forResuming(),
+                        entry.role() == Entry.Role.UNKNOWN
+                            && inventory.mayHoldTensors(entry.path())))
+            .toList();
+    report.fact(
+        "inventory",
+        rows.stream()
+            .map(
+                row ->
+                    Facts.of(
+                        "path",
+                        row.name(),
+                        "role",
+                        row.role().id(),
+                        "bytes",
+                        row.bytes(),
+                        "for_inference",
+                        row.inference() != Entry.Need.NO,
+                        "for_resuming",
+                        row.resuming() != Entry.Need.NO,
+                        "unread_tensors",
+                        row.mayHoldTensors()))
+            .toList());
+    report.show(
+        new Block.Table(List.of("entry", "role", "size", "inference", "resuming"), lines(rows)));
+  }
+
+  private static Entry.Need forInference(Entry entry, Judge judge) {
+    return switch (entry.role()) {
+      case SHARDS -> Entry.Need.of(!judge.loads());
+      case WEIGHTS, LOADER -> Entry.Need.YES;
+      case TRAINER -> Entry.Need.NO;
+      case SAVE, ZDOCTOR -> judge.loads() ? Entry.Need.NO : Entry.Need.MAYBE;
+      case UNKNOWN -> Entry.Need.MAYBE;
+    };
+  }
+
+  /** Exports that loaders never open, because another wins. */
+  private static Set<Path> passedOver(Checkpoint checkpoint) {
+    Set<Path> files = new HashSet<>();
+    checkpoint.exports().stream().skip(1).forEach(hidden -> files.addAll(hidden.paths()));
+    checkpoint.export().ifPresent(winner -> winner.paths().forEach(files::remove));
+    return files;
+  }
+
+  /** Many files that differ only in a number share a line. */
+  private static List<List<String>> lines(List<Row> rows) {
+    Map<Row, List<Row>> alike = new LinkedHashMap<>();
+    for (Row row : rows) {
+      Row key =
+          new Row(
+              NUMBER.matcher(row.name()).replaceAll("*"),
+              row.role(),
+              0,
+              row.inference(),
+              row.resuming(),
+              row.mayHoldTensors());
+      alike.computeIfAbsent(key, unused -> new ArrayList<>()).add(row);
+    }
+    List<List<String>> lines = new ArrayList<>();
+    alike.forEach(
+        (key, group) -> {
+          if (group.size() > MOST_ROWS_ALIKE) {
+            lines.add(
+                line(
+                    key.name() + " (" + Words.number(group.size()) + ")",
+                    key,
+                    group.stream().mapToLong(Row::bytes).sum()));
+          } else {
+            group.forEach(row -> lines.add(line(row.name(), row, row.bytes())));
+          }
+        });
+    return lines;
+  }
+
+  private static List<String> line(String name, Row row, long bytes) {
+    return List.of(
+        name,
+        row.role().id() + (row.mayHoldTensors() ? ", tensors?" : ""),
+        Words.bytes(bytes),
+        row.inference().id(),
+        row.resuming().id());
+  }
+}

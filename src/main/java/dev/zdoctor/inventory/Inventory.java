@@ -1,0 +1,258 @@
+package dev.zdoctor.inventory;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.ModelFiles;
+import dev.zdoctor.checkpoint.Run;
+import dev.zdoctor.checkpoint.TrainerFiles;
+import dev.zdoctor.deepspeed.Tag;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.FileContents;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.staging.Backups;
+import dev.zdoctor.tensor.Source;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * Every file and folder of a checkpoint, with its role. A file is opened only when its contents are
+ * asked about, and then once.
+ */
+public final class Inventory {
+  /** A folder with more is taken to hold tensors, unseen. */
+  private static final int MOST_EXAMINED_IN_A_FOLDER = 5_000;
+
+  /** Version control and download caches, which only repeat what lies beside them. */
+  private static final Set<String> REPEATING = Set.of(".git", ".cache");
+
+  private final Checkpoint checkpoint;
+  private final List<Entry> entries = new ArrayList<>();
+  private final Map<Path, FileContents> contents = new HashMap<>();
+  private final Map<Path, Boolean> withTensors = new HashMap<>();
+
+  private Inventory(Checkpoint checkpoint) {
+    this.checkpoint = checkpoint;
+  }
+
+  /**
+   * The checkpoint is as its files have it. A lone weights file or tag says nothing of the folder
+   * that it lies in.
+   */
+  public static Inventory of(Checkpoint checkpoint) {
+    Inventory inventory = new Inventory(checkpoint);
+    KnownFiles known = new KnownFiles(checkpoint);
+    Path folder = checkpoint.folder();
+    Source shards = checkpoint.shards();
+    Optional<Path> tag =
+        Optional.ofNullable(shards).map(Source::location).filter(Files::isDirectory);
+    tag.ifPresent(found -> inventory.addTag(requireNonNull(shards), known));
+    boolean isOwnFolder =
+        checkpoint.path().equals(folder)
+            || !checkpoint.adapters().isEmpty()
+            || !checkpoint.pointers().isEmpty();
+    if (isOwnFolder && tag.filter(folder::equals).isEmpty()) {
+      Run run = Run.in(folder);
+      Set<Path> saves = new HashSet<>(run.checkpoints());
+      saves.addAll(run.others());
+      inventory.addAll(folder, known, saves);
+    } else if (tag.isEmpty()) {
+      checkpoint.sources().stream()
+          .flatMap(source -> source.paths().stream())
+          .flatMap(file -> known.at(file).stream())
+          .forEach(inventory.entries::add);
+    }
+    return inventory;
+  }
+
+  public List<Entry> entries() {
+    return List.copyOf(entries);
+  }
+
+  public List<Path> with(Entry.Role role) {
+    return entries.stream().filter(entry -> entry.role() == role).map(Entry::path).toList();
+  }
+
+  /** The files of the shards that were read, with their optimizer's state. */
+  public List<Path> shardFiles() {
+    return entries.stream()
+        .filter(entry -> entry.role() == Entry.Role.SHARDS)
+        .flatMap(entry -> entry.files().stream())
+        .toList();
+  }
+
+  /** The unknown files and folders that may hold tensors. */
+  public List<Path> unknownTensors() {
+    return with(Entry.Role.UNKNOWN).stream().filter(this::mayHoldTensors).toList();
+  }
+
+  /**
+   * The unknown entries that someone could miss: no empty folder, and no hidden file without
+   * tensors.
+   */
+  public List<Path> unknownAndNotable() {
+    return with(Entry.Role.UNKNOWN).stream()
+        .filter(
+            path ->
+                mayHoldTensors(path)
+                    || !(Words.name(path).startsWith(".")
+                        || (Files.isDirectory(path) && Disk.list(path).isEmpty())))
+        .toList();
+  }
+
+  /**
+   * The files beside the weights, each with what it holds. The readers of weights examine their
+   * own.
+   */
+  public Map<Path, FileContents> besideWeights() {
+    Map<Path, FileContents> files = new LinkedHashMap<>();
+    for (Entry entry : entries) {
+      if (entry.role() == Entry.Role.TRAINER
+          || entry.role() == Entry.Role.UNKNOWN
+          || ModelFiles.SIDE_FILES.contains(Words.name(entry.path()))) {
+        files.put(entry.path(), contentsOf(entry.path()));
+      }
+    }
+    return files;
+  }
+
+  public boolean mayHoldTensors(Path path) {
+    return withTensors.computeIfAbsent(path, this::search);
+  }
+
+  /** As it is shown to the user. */
+  public String nameOf(Path path) {
+    String name =
+        path.equals(checkpoint.folder())
+            ? Disk.trueName(path)
+            : checkpoint.folder().toAbsolutePath().relativize(path.toAbsolutePath()).toString();
+    return Files.isDirectory(path) ? name + "/" : name;
+  }
+
+  public List<String> namesOf(List<Path> paths) {
+    return paths.stream().map(this::nameOf).toList();
+  }
+
+  private void addTag(Source shards, KnownFiles known) {
+    Path tag = shards.location();
+    Set<Path> read = new HashSet<>(shards.paths());
+    List<Path> files = new ArrayList<>();
+    List<Path> others = new ArrayList<>();
+    for (Path entry : Disk.list(tag)) {
+      List<Path> below =
+          !read.contains(entry)
+                  && Files.isDirectory(entry, LinkOption.NOFOLLOW_LINKS)
+                  && Files.isReadable(entry)
+              ? Disk.filesBelow(entry)
+              : List.of(entry);
+      Map<Boolean, List<Path>> own =
+          below.stream()
+              .collect(
+                  Collectors.partitioningBy(
+                      file ->
+                          read.contains(file)
+                              || Tag.isOptimizerState(tag.relativize(file))
+                              || (!shards.readable() && Checkpoint.isRankFile(tag, file))));
+      files.addAll(requireNonNull(own.get(true)));
+      others.addAll(
+          requireNonNull(own.get(true)).isEmpty()
+              ? List.of(entry)
+              : requireNonNull(own.get(false)));
+    }
+    if (!files.isEmpty()) {
+      entries.add(new Entry(tag, Entry.Role.SHARDS, Entry.Need.YES, files));
+    }
+    for (Path other : others) {
+      entries.add(
+          Checkpoint.isRankFile(tag, other)
+              ? new Entry(other, Entry.Role.SAVE, Entry.Need.MAYBE)
+              : known.at(other).orElseGet(() -> classify(other, Set.of())));
+    }
+  }
+
+  private void addAll(Path folder, KnownFiles known, Set<Path> saves) {
+    Source shards = checkpoint.shards();
+    for (Path path : Disk.list(folder)) {
+      if (shards != null && path.equals(shards.location()) && Files.isDirectory(path)) {
+        continue;
+      }
+      Optional<Entry> entry = known.at(path);
+      if (entry.isPresent()) {
+        entries.add(entry.get());
+      } else if (known.areBelow(path)
+          || (Files.isDirectory(path)
+              && saves.stream().anyMatch(save -> path.equals(save.getParent())))) {
+        addAll(path, known, saves);
+      } else {
+        entries.add(classify(path, saves));
+      }
+    }
+  }
+
+  private Entry classify(Path path, Set<Path> saves) {
+    String name = Words.name(path);
+    boolean isFolder = Files.isDirectory(path);
+    if (name.startsWith(".zdoctor-")
+        || (isFolder
+            && name.matches(Backups.FOLDER + "|consolidated(-.+)?")
+            && !saves.contains(path))) {
+      return new Entry(path, Entry.Role.ZDOCTOR, Entry.Need.NO);
+    }
+    if (isFolder) {
+      boolean isSave = saves.contains(path) || (Files.isReadable(path) && Checkpoint.isTag(path));
+      return new Entry(path, isSave ? Entry.Role.SAVE : Entry.Role.UNKNOWN, Entry.Need.MAYBE);
+    }
+    if (TrainerFiles.isForTheRecord(path)) {
+      return new Entry(path, Entry.Role.TRAINER, Entry.Need.NO);
+    }
+    FileContents held = contentsOf(path);
+    if (!TrainerFiles.isResumedFrom(path)) {
+      return new Entry(
+          path,
+          held.kind() == FileContents.Kind.OPTIMIZER ? Entry.Role.TRAINER : Entry.Role.UNKNOWN,
+          Entry.Need.MAYBE);
+    }
+    // accelerate saves whatever the script registers, such as a moving average of the weights.
+    boolean holdsWeights =
+        held.kind() == FileContents.Kind.PICKLE
+            && held.mayHoldTensors()
+            && !TrainerFiles.isRandomState(path);
+    return new Entry(path, holdsWeights ? Entry.Role.UNKNOWN : Entry.Role.TRAINER, Entry.Need.YES);
+  }
+
+  private FileContents contentsOf(Path file) {
+    return contents.computeIfAbsent(file, FileContents::of);
+  }
+
+  private boolean search(Path start) {
+    Deque<Path> pending = new ArrayDeque<>(List.of(start));
+    for (int examined = 0; !pending.isEmpty() && examined < MOST_EXAMINED_IN_A_FOLDER; examined++) {
+      Path path = pending.pop();
+      if (!Files.isDirectory(path)) {
+        // A link to nothing may lead to weights on another machine.
+        if (contentsOf(path).mayHoldTensors()
+            || (!Files.exists(path) && ModelFiles.mayHoldWeights(path))) {
+          return true;
+        }
+      } else if (!Files.isReadable(path)) {
+        return true;
+      } else if (!REPEATING.contains(Words.name(path))
+          && !Words.name(path).startsWith(".zdoctor-")) {
+        pending.addAll(Disk.list(path));
+      }
+    }
+    return !pending.isEmpty();
+  }
+}

@@ -1,0 +1,135 @@
+package dev.zdoctor.trainer;
+
+import dev.zdoctor.deepspeed.ModelState;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.format.TorchFile;
+import dev.zdoctor.format.TorchImage;
+import dev.zdoctor.pickle.Nodes;
+import dev.zdoctor.pickle.Value;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * The state of one of torch's schedulers, as accelerate saves it. accelerate steps it once for each
+ * rank, and scripts multiply its length to match, so its counters and lengths grow with the ranks.
+ */
+record SchedulerState(TorchFile file, int oldRanks, int ranks) {
+  private static final String POSITION = "last_epoch";
+  private static final Set<String> IN_STEPS =
+      Set.of(POSITION, "T_max", "total_iters", "step_size", "T_0", "T_i", "T_cur", "_milestones");
+  private static final Set<String> OF_RATES =
+      Set.of(
+          "base_lrs",
+          "_last_lr",
+          "verbose",
+          "_get_lr_called_within_step",
+          "_is_initial",
+          "eta_min",
+          "start_factor",
+          "end_factor",
+          "factor",
+          "power",
+          "T_mult");
+
+  static boolean isIn(TorchFile file) {
+    return file.root().get(POSITION).integer().isPresent();
+  }
+
+  /** Throws a fault unless the file shows it. */
+  SchedulerSteps steps(ModelState lead) {
+    long position = file.root().get(POSITION).asLong();
+    List<Long> updates = Stream.of(lead.step(), lead.updates()).filter(Objects::nonNull).toList();
+    boolean once = updates.contains(position);
+    boolean forEachRank = position % oldRanks == 0 && updates.contains(position / oldRanks);
+    if (once == forEachRank) {
+      throw Fault.about(
+          Code.UNSUPPORTED_LAYOUT,
+          file.path(),
+          "does not show whether its scheduler advances once a step or once for each rank, so the"
+              + " learning rate could go wrong",
+          "Add --scheduler-steps ranks, which is accelerate's default. If the script sets"
+              + " split_batches, or step_scheduler_with_optimizer=False, add --scheduler-steps"
+              + " once.");
+    }
+    return once ? SchedulerSteps.ONCE : SchedulerSteps.RANKS;
+  }
+
+  /** Throws a fault for a scheduler that cannot be stretched exactly. */
+  byte[] stretched() {
+    return TorchImage.changed(file, changes(file.root(), 0));
+  }
+
+  private Map<String, Object> changes(Value state, int depth) {
+    Map<String, Object> changes = new HashMap<>();
+    state
+        .entries()
+        .forEach(
+            (key, value) -> {
+              if (IN_STEPS.contains(key)) {
+                changes.put(
+                    key,
+                    value.isSequence()
+                        ? Nodes.list(
+                            value.items().stream().map(item -> stretched(key, item)).toList())
+                        : stretched(key, value));
+              } else if (key.equals("_step_count")) {
+                changes.put(key, Math.max(0, stretched(POSITION, state.get(POSITION))) + 1);
+              } else if (key.equals("_schedulers") && depth < 2) {
+                changes.put(
+                    key,
+                    Nodes.list(
+                        value.items().stream()
+                            .map(inner -> inner.with(changes(inner, depth + 1)))
+                            .toList()));
+              } else if (!isIndifferent(state, key, value)) {
+                throw refusal(key);
+              }
+            });
+    return changes;
+  }
+
+  /**
+   * A function's lengths are the script's, and are not saved. An object's are, under names that
+   * nobody knows.
+   */
+  private static boolean isIndifferent(Value state, String key, Value value) {
+    return OF_RATES.contains(key)
+        || (key.equals("gamma") && state.get("step_size").isPresent())
+        || (key.equals("lr_lambdas")
+            && value.items().stream().allMatch(function -> function.entries().isEmpty()));
+  }
+
+  private long stretched(String key, Value count) {
+    long steps = count.integer().orElseThrow(() -> refusal(key));
+    // A scheduler in a sequence waits one step before its start, and stays one step before its end.
+    long before =
+        key.equals(POSITION)
+                && steps % oldRanks == oldRanks - 1
+                && oldRanks > 1
+                && file.root().get("_schedulers").isPresent()
+            ? 1
+            : 0;
+    if (steps > Integer.MAX_VALUE || (steps > 0 && (steps + before) * ranks % oldRanks != 0)) {
+      throw refusal(key);
+    }
+    return steps <= 0 ? steps : (steps + before) * ranks / oldRanks - before;
+  }
+
+  private Fault refusal(String key) {
+    return Fault.about(
+        Code.UNSUPPORTED_LAYOUT,
+        file.path(),
+        "holds a scheduler that advances once for each rank, and its "
+            + key
+            + " has no exact counterpart on "
+            + Words.count(ranks, "rank"),
+        "Resume on the ranks that saved it. Or add --scheduler-steps once, which copies the file,"
+            + " and correct it in your script.");
+  }
+}

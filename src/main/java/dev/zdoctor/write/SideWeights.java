@@ -1,0 +1,157 @@
+package dev.zdoctor.write;
+
+import dev.zdoctor.architecture.Unwrapped;
+import dev.zdoctor.check.Comparison;
+import dev.zdoctor.check.Subject;
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Exports;
+import dev.zdoctor.checkpoint.Selection;
+import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
+import dev.zdoctor.finding.Words;
+import dev.zdoctor.inventory.Inventory;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.lora.Adapter;
+import dev.zdoctor.lora.PeftModel;
+import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.Packed;
+import dev.zdoctor.tensor.Shape;
+import dev.zdoctor.tensor.Source;
+import dev.zdoctor.tensor.Tensor;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Weights that were trained in full, and saved beside an adapter under a name of the script's
+ * choosing.
+ */
+record SideWeights(Subject subject, Source source, Source base, Draft draft) {
+
+  /**
+   * The tensors that take the place of the base's. Throws a fault if an unknown file may hold
+   * others.
+   *
+   * @param saved what the shards have besides the adapter
+   */
+  List<Tensor> beside(List<Tensor> adapter, List<Tensor> saved) {
+    Inventory inventory = Inventory.of(subject.focus().saved());
+    // The shards have the last word on whatever they hold.
+    Set<String> settled =
+        Stream.concat(adapter.stream(), saved.stream())
+            .filter(tensor -> source.kind() == Source.Kind.SHARDS && !tensor.isPlaceholder())
+            .map(tensor -> PeftModel.baseName(tensor.name()))
+            .collect(Collectors.toSet());
+    List<Tensor> tensors = new ArrayList<>();
+    for (Path path : inventory.unknownTensors()) {
+      if (!isAnotherModel(path)) {
+        Source file = read(path);
+        List<Tensor> own =
+            Adapter.inUse(new Unwrapped(file.tensors()).tensors()).stream()
+                .filter(
+                    tensor ->
+                        !settled.contains(PeftModel.baseName(tensor.name()))
+                            && !(source.kind() == Source.Kind.SHARDS
+                                && tensor.name().contains(".lora_")))
+                .toList();
+        requireFit(path, own, Adapter.of(adapter));
+        if (!own.isEmpty()) {
+          draft.include(file);
+          draft.note(
+              Words.count(own.size(), "tensor")
+                  + " came from "
+                  + inventory.nameOf(path)
+                  + ", beside the adapter, in place of the base's.");
+          tensors.addAll(own);
+        }
+      }
+    }
+    return tensors;
+  }
+
+  /** The base itself, or a folder with a whole model, such as an earlier merge. */
+  private boolean isAnotherModel(Path path) {
+    if (Files.exists(path)
+        && base.paths().stream()
+            .anyMatch(
+                file ->
+                    Disk.real(Disk.parent(file))
+                        .resolve(Words.name(file))
+                        .startsWith(Disk.real(path)))) {
+      return true;
+    }
+    return Files.isDirectory(path)
+        && Files.isReadable(path)
+        && Checkpoint.at(path, Selection.DEFAULT)
+            .export()
+            .filter(Source::readable)
+            .filter(
+                model ->
+                    Comparison.ofShapes(base.tensors(), model.tensors(), subject.config())
+                        .onlyLeft()
+                        .isEmpty())
+            .isPresent();
+  }
+
+  private static Source read(Path path) {
+    Source file = Files.isDirectory(path) ? null : Exports.read(path, Source.Kind.EXPORT);
+    if (file == null
+        || !file.readable()
+        || file.tensors().isEmpty()
+        || !file.unchecked().isEmpty()) {
+      throw refusal(path, "is no single set of named tensors");
+    }
+    return file;
+  }
+
+  private void requireFit(Path path, List<Tensor> tensors, Adapter adapter) {
+    List<Tensor> named =
+        tensors.stream()
+            .map(tensor -> tensor.original().named(PeftModel.baseName(tensor.name())))
+            .toList();
+    Comparison fit = Comparison.ofShapes(named, base.tensors(), subject.config());
+    if (!fit.onlyLeft().isEmpty() || named.stream().anyMatch(Tensor::isPlaceholder)) {
+      throw refusal(
+          path,
+          "has tensors that the base has no place for"
+              + (fit.onlyLeft().isEmpty() ? "" : ": " + Words.examples(fit.onlyLeft())));
+    }
+    if (!fit.reshaped().isEmpty()) {
+      throw refusal(path, "has other shapes than the base in " + Words.examples(fit.reshaped()));
+    }
+    Set<String> adapted =
+        adapter.modules().keySet().stream().map(adapter::weightOf).collect(Collectors.toSet());
+    // PEFT calls the weight under an adapter base_layer. Without that, the adapter may be in it
+    // already.
+    List<Tensor> plain =
+        IntStream.range(0, named.size())
+            .filter(index -> !tensors.get(index).name().contains(".base_layer."))
+            .mapToObj(named::get)
+            .toList();
+    List<Tensor> targets =
+        adapted.stream()
+            .map(
+                name ->
+                    new Tensor(
+                        name, DType.F32, Shape.of(0), Tensor.Role.FROZEN, new Packed(List.of())))
+            .toList();
+    if (Comparison.ofShapes(targets, plain, subject.config()).onlyLeft().size() < targets.size()) {
+      throw refusal(
+          path, "has weights of the adapted layers, which may or may not have the adapter in them");
+    }
+  }
+
+  private static Fault refusal(Path path, String problem) {
+    return Fault.about(
+        Code.UNSUPPORTED_LAYOUT,
+        path,
+        "lies beside the adapter and may hold trained weights that a merge needs, but " + problem,
+        "If it is no part of the model, move it away, or merge a copy of the adapter's own files."
+            + " Otherwise load it yourself, and merge with PEFT.");
+  }
+}

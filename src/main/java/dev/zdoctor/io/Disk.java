@@ -6,13 +6,13 @@ import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Words;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
@@ -156,10 +156,17 @@ public final class Disk {
 
   /** Creates the file with the stream's bytes, and forces it to disk. */
   public static void write(Path file, InputStream content) {
-    try {
+    write(file, content, () -> {});
+  }
 
-      Files.copy(content, file, StandardCopyOption.REPLACE_EXISTING);
-      try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
+  /** {@code whenCreated} runs as soon as the folder has the entry, and before the slow part. */
+  public static void write(Path file, InputStream content, Runnable whenCreated) {
+    try {
+      Files.deleteIfExists(file);
+      try (FileChannel channel =
+          FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+        whenCreated.run();
+        content.transferTo(Channels.newOutputStream(channel));
         channel.force(true);
       }
     } catch (IOException e) {

@@ -129,7 +129,9 @@ record Deletion(Path folder, Path tag, Map<Path, String> files, Map<Path, String
       for (Map.Entry<Path, String> file : files.entrySet()) {
         requireUnchanged(Map.of(file.getKey(), file.getValue()));
         Files.delete(file.getKey());
-        time.restore();
+        if (!file.getKey().startsWith(tag)) {
+          time.restore();
+        }
         // On a full disk, the first shard makes room for the record.
         recorded = recorded || (failures++ == 0 && record(time));
       }
@@ -171,16 +173,15 @@ record Deletion(Path folder, Path tag, Map<Path, String> files, Map<Path, String
           folder.resolve(JOURNAL),
           new ByteArrayInputStream(
               JsonStyle.INDENTED.write(
-                  Facts.of("tag", relative(tag), "files", byName(files), "copy", byName(copy)))));
+                  Facts.of("tag", relative(tag), "files", byName(files), "copy", byName(copy)))),
+          time::restore);
+      Disk.force(folder);
       return true;
     } catch (Fault fault) {
       if (fault.finding().code() != Code.NO_SPACE) {
         throw fault;
       }
       return false;
-    } finally {
-      time.restore();
-      Disk.force(folder);
     }
   }
 

@@ -79,7 +79,10 @@ public final class FolderTime implements AutoCloseable {
     }
   }
 
-  /** To be called right after each change, since a trainer may be running. */
+  /**
+   * To be called right after each change and before any forcing, since a trainer that is running
+   * may look at any moment.
+   */
   public void restore() {
     try {
       if (folder != null) {

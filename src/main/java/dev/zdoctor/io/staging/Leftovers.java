@@ -51,7 +51,7 @@ public final class Leftovers {
           notes.add(
               "Cleared up after an earlier run, which was stopped while it renamed its files."
                   + swap.get()
-                      .resume(other, target)
+                      .resume(other, target, time)
                       .map(kept -> " The files that it replaced are in " + kept + ".")
                       .orElse(""));
           RenameJournal.clear(other);

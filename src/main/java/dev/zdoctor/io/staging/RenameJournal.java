@@ -83,7 +83,7 @@ record RenameJournal(
   }
 
   /** Makes every rename, or none. */
-  void run(Path staged, Path target) {
+  void run(Path staged, Path target, FolderTime time) {
     if (!displaced.isEmpty() || names.size() > 1) {
       Disk.write(
           staged.resolve(JOURNAL),
@@ -95,8 +95,8 @@ record RenameJournal(
     }
     Deque<Move> done = new ArrayDeque<>();
     try {
-      move(outgoing(target), done, target);
-      move(incoming(staged, target), done, target);
+      move(outgoing(target), done, target, time);
+      move(incoming(staged, target), done, target, time);
     } catch (IOException e) {
       undo(done, staged, target);
       throw Disk.writeFault(target, e);
@@ -105,7 +105,7 @@ record RenameJournal(
   }
 
   /** Makes the renames that are left. Returns where it kept old files that were to be deleted. */
-  Optional<Path> resume(Path staged, Path target) throws IOException {
+  Optional<Path> resume(Path staged, Path target, FolderTime time) throws IOException {
     List<Move> outgoing = outgoing(target);
     List<Move> incoming = incoming(staged, target);
     List<Move> due = incoming.stream().filter(move -> Disk.exists(move.from())).toList();
@@ -120,7 +120,8 @@ record RenameJournal(
               .filter(move -> Disk.exists(move.from()) && !Disk.exists(move.to()))
               .toList(),
           new ArrayDeque<>(),
-          target);
+          target,
+          time);
     }
     for (Move move : due) {
       if (Disk.exists(move.to())) {
@@ -136,7 +137,7 @@ record RenameJournal(
         (due.isEmpty() && stamps.size() == displaced.size())
             || stamps.equals(outgoing.stream().map(move -> Disk.stamp(move.to())).toList());
     Optional<Path> kept = chosen ? Optional.empty() : keepOldFiles(target);
-    move(due, new ArrayDeque<>(), target);
+    move(due, new ArrayDeque<>(), target, time);
     settle(target);
     return kept;
   }
@@ -199,7 +200,8 @@ record RenameJournal(
     return path;
   }
 
-  private static void move(List<Move> moves, Deque<Move> done, Path target) throws IOException {
+  private static void move(List<Move> moves, Deque<Move> done, Path target, FolderTime time)
+      throws IOException {
     for (int index = 0; index < moves.size(); index++) {
       Move move = moves.get(index);
       if (index > 0 && index == moves.size() - 1) {
@@ -209,6 +211,7 @@ record RenameJournal(
       }
       Files.createDirectories(Disk.parent(move.to()));
       Files.move(move.from(), move.to());
+      time.restore();
       done.push(move);
     }
     moves.stream()

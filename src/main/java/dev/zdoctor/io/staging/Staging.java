@@ -213,7 +213,7 @@ public final class Staging implements AutoCloseable {
    */
   public synchronized void publish(List<String> names, List<Path> displaced, @Nullable Path aside) {
     requireStillHere();
-    RenameJournal.of(target, names, displaced, aside).run(folder, target);
+    RenameJournal.of(target, names, displaced, aside).run(folder, target, time);
     time.restore();
     created.forEach(path -> Disk.force(Disk.parent(path)));
     created.clear();
@@ -248,7 +248,9 @@ public final class Staging implements AutoCloseable {
           return;
         }
         // Under another name, no writer that is still running can add a file.
-        Disk.deleteTree(Files.move(folder, target.resolve(prefix + id)));
+        Path abandoned = Files.move(folder, target.resolve(prefix + id));
+        time.restore();
+        Disk.deleteTree(abandoned);
       }
       while (!created.isEmpty()) {
         Files.deleteIfExists(created.pop());

@@ -95,7 +95,10 @@ public final class Refit {
         (field.contains(".") ? values.get("text_config") : values).get("vocab_size").whole();
     if (rows.isEmpty()
         || rows.equals(rows(config, base))
-        || stated.equals(OptionalLong.of(rows.get()))) {
+        || stated.equals(OptionalLong.of(rows.get()))
+        || (stated.isEmpty()
+            && values.find("vocab_size").stream()
+                .anyMatch(size -> size.whole().equals(OptionalLong.of(rows.get()))))) {
       return config;
     }
     Numeral count = new Numeral(rows.get().toString());

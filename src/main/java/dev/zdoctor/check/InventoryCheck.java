@@ -1,5 +1,7 @@
 package dev.zdoctor.check;
 
+import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
@@ -39,6 +41,11 @@ public final class InventoryCheck {
     return Findings.merged(findings);
   }
 
+  /** For a run folder that has no model, and so no report, of its own. */
+  public static void ofRun(Path folder, Report.Builder report) {
+    run(Judge.of(Checkpoint.at(folder, Selection.DEFAULT)), ShardRole.NEEDED, report);
+  }
+
   static void run(Judge judge, ShardRole role, Report.Builder report) {
     Inventory inventory = judge.inventory();
     calls(inventory).forEach(finding -> report.add(role.weigh(finding)));
@@ -59,7 +66,7 @@ public final class InventoryCheck {
     }
     String names = Words.examples(inventory.namesOf(unknown));
     if (judge.checkpoint().adapters().isEmpty()) {
-      report.unchecked("any tensors in " + names + " (no loader reads them)");
+      report.unchecked("any tensors in " + names + " (they were not read)");
     } else {
       report.add(
           Finding.warning(

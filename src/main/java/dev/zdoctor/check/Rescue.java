@@ -141,7 +141,7 @@ public record Rescue(Judge judge, SoundNeighbours others) {
   private Optional<Finding> inside() {
     Checkpoint checkpoint = judge.checkpoint();
     Path folder = checkpoint.folder();
-    Optional<Path> sound = others.inside(folder);
+    Optional<Path> sound = others.ofItsRun(folder);
     if (sound.isPresent()) {
       return Optional.of(
           Finding.error(

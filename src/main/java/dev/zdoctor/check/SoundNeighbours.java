@@ -32,9 +32,21 @@ public final class SoundNeighbours {
         .findFirst();
   }
 
-  /** The newest sound save in the folder. */
-  Optional<Path> inside(Path folder) {
-    return soundIn(folder).findFirst();
+  /**
+   * The newest sound save of the run whose final model the folder may hold: in it, or else beside
+   * it.
+   */
+  Optional<Path> ofItsRun(Path folder) {
+    Path parent = Disk.parent(folder);
+    return soundIn(folder)
+        .findFirst()
+        .or(
+            () ->
+                Run.isCheckpoint(folder)
+                        || !Files.isReadable(parent)
+                        || runs.runIn(parent).checkpoints().isEmpty()
+                    ? Optional.empty()
+                    : soundIn(parent).filter(other -> !Disk.same(other, folder)).findFirst());
   }
 
   /** Two, since one may be the checkpoint that is asked about. */

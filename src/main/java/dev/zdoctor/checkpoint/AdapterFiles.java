@@ -56,11 +56,9 @@ public final class AdapterFiles {
                     .anyMatch(tensor -> tensor.name().contains("prompt_encoder.")));
   }
 
-  /** Such a model never has an adapter's config beside it. */
+  /** An adapter's config beside such a model only describes its factors. */
   public static Optional<InnerLora> innerLora(Checkpoint checkpoint, Source source) {
-    if (source.kind() == Source.Kind.ADAPTER
-        || !PeftModel.hasLora(source.tensors())
-        || checkpoint.find(ModelFiles.ADAPTER_CONFIG).isPresent()) {
+    if (source.kind() == Source.Kind.ADAPTER || !PeftModel.hasLora(source.tensors())) {
       return Optional.empty();
     }
     return checkpoint

@@ -44,6 +44,10 @@ public final class DistributedSaves {
         .findFirst();
   }
 
+  public static boolean isOne(Path folder) {
+    return merger(folder, folder).isPresent();
+  }
+
   private static Optional<String> merger(Path home, Path out) {
     List<String> names = Disk.list(home).stream().map(Words::name).toList();
     if (names.stream().anyMatch(name -> name.matches("model_world_size_\\d+_rank_\\d+\\.pt"))) {

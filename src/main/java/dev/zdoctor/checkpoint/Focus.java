@@ -134,6 +134,9 @@ public record Focus(
               + Words.examples(Subtree.of(tensors, "").outside().keySet())
               + ", or leave out --submodule.");
     }
+    if (AdapterFiles.innerLora(saved, main).isPresent()) {
+      return null;
+    }
     List<Tensor> model = subtree.model(List.of());
     Optional<Match> match =
         Optional.ofNullable(config)

@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * Where trainers look for their saves, in order to resume from the last and delete the oldest.
@@ -62,21 +63,21 @@ public final class Rotation {
    */
   public static void requireUncounted(Path out, Predicate<Path> isRun) {
     Path added = out.toAbsolutePath().normalize();
-    while (!Disk.exists(Disk.parent(added))) {
+    while (!Files.exists(Disk.parent(added))) {
       added = Disk.parent(added);
     }
-    Path home = Disk.parent(added);
-    boolean namedLikeOne =
-        Words.name(added).startsWith("checkpoint-") && OutputFormat.ofFile(added).isEmpty();
-    if (Disk.exists(added) || !(namedLikeOne || Words.name(home).equals(ACCELERATES_FOLDER))) {
+    boolean exists = Files.exists(added);
+    if (exists && !Files.isDirectory(added)) {
       return;
     }
+    Path home = Disk.real(exists ? added : Disk.parent(added));
     boolean counted =
-        Disk.list(home).stream()
-            .anyMatch(
-                other ->
-                    (isOfAccelerate(other) || (namedLikeOne && Run.number(other).isPresent()))
-                        && SaveFolders.isSave(other));
+        (Words.name(home).equals(ACCELERATES_FOLDER)
+                && Disk.list(home).stream()
+                    .anyMatch(other -> isOfAccelerate(other) && SaveFolders.isSave(other)))
+            || (!exists
+                && OutputFormat.ofFile(added).isEmpty()
+                && savesNamedLike(added).anyMatch(SaveFolders::isSave));
     if (counted && isRun.test(home)) {
       throw new Fault(
           Finding.error(
@@ -87,5 +88,12 @@ public final class Rotation {
                   "Name an output outside that run's folder.")
               .inFile(out));
     }
+  }
+
+  /** The Trainer's rotation takes any ending after the hyphen. */
+  private static Stream<Path> savesNamedLike(Path folder) {
+    return Words.name(folder).startsWith("checkpoint-") && Files.isReadable(Disk.parent(folder))
+        ? Disk.list(Disk.parent(folder)).stream().filter(other -> Run.number(other).isPresent())
+        : SaveFolders.alike(folder).filter(Run::isCheckpoint);
   }
 }

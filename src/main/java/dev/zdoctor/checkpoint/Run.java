@@ -23,6 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * A folder that a trainer fills with saves, such as {@code checkpoint-N}, {@code step_N} or
@@ -52,7 +53,15 @@ public record Run(Path folder, List<Path> checkpoints, List<Path> others) {
     }
     Set<Path> inSeries = new HashSet<>(series);
     return new Run(
-        folder, series, saves.stream().filter(save -> !inSeries.contains(save)).toList());
+        folder,
+        series,
+        saves.stream()
+            .filter(save -> !inSeries.contains(save))
+            .filter(
+                save ->
+                    !Files.isSymbolicLink(save)
+                        || inSeries.stream().noneMatch(other -> Disk.same(save, other)))
+            .toList());
   }
 
   /** Numbered models are not shown to be one run's, so none of them is the newest. */
@@ -156,9 +165,29 @@ public record Run(Path folder, List<Path> checkpoints, List<Path> others) {
         && checkpoints.stream().anyMatch(other -> new TrainerFiles(other).lastFile().isPresent());
   }
 
-  /** As {@link #newestFirst}, unless the run was rolled back. */
-  public List<Path> lastSavedFirst() {
-    return new Run(folder, SaveTimes.inOrderOfSaving(checkpoints), others).newestFirst();
+  /**
+   * The checkpoints that show when they were saved, the last first. Empty unless that differs from
+   * the order of their numbers.
+   */
+  public List<Path> reorderedByTime(SaveTimes allowance) {
+    return allowance.reordered(checkpoints);
+  }
+
+  /** The checkpoint that was clearly saved after all that have higher numbers. */
+  private Optional<Path> savedAfterRollback() {
+    List<Path> lastFirst = reorderedByTime(SaveTimes.CLEARLY_APART);
+    return lastFirst.stream()
+        .findFirst()
+        .filter(
+            last ->
+                !Collections.disjoint(
+                    lastFirst,
+                    checkpoints.subList(checkpoints.indexOf(last) + 1, checkpoints.size())));
+  }
+
+  /** The newest, unless the run was rolled back. */
+  public Path lastSaved() {
+    return savedAfterRollback().orElse(newest());
   }
 
   /**
@@ -183,7 +212,7 @@ public record Run(Path folder, List<Path> checkpoints, List<Path> others) {
    */
   public List<Finding> laterSaves(Selection selection) {
     List<Finding> findings = new ArrayList<>();
-    Path last = lastSavedFirst().get(0);
+    Path last = lastSaved();
     if (!last.equals(newest())) {
       findings.add(
           later(
@@ -231,7 +260,7 @@ public record Run(Path folder, List<Path> checkpoints, List<Path> others) {
    * deleted.
    */
   public Optional<Path> best() {
-    return lastSavedFirst().stream()
+    return Stream.concat(savedAfterRollback().stream(), newestFirst().stream())
         .flatMap(checkpoint -> new TrainerFiles(checkpoint).state().stream())
         .findFirst()
         .flatMap(TrainerFiles::best)

@@ -9,20 +9,19 @@ import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.staging.Backups;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Tells by what a folder holds whether a trainer saved it, and which such folders form one run. */
 final class SaveFolders {
@@ -30,6 +29,14 @@ final class SaveFolders {
 
   /** accelerate counts its saves, so after a rollback a higher number has a lower step. */
   static final Pattern OF_ACCELERATE = Pattern.compile("checkpoint_(\\d{1,18})");
+
+  /**
+   * A number that is not the step must be called a count of progress. It may otherwise be a seed, a
+   * size or a version.
+   */
+  private static final Pattern OF_PROGRESS =
+      Pattern.compile(
+          "(?i)(step|epoch|iter|iteration|update|checkpoint|ckpt|save|snapshot)s?[-_=.]?\\d");
 
   /** The copies that {@code check --for resume} suggests. */
   static final String RESHARDED = "resharded-";
@@ -64,15 +71,24 @@ final class SaveFolders {
     if (!isNumbered(folder) || !isSave(folder)) {
       return false;
     }
-    return Disk.exists(folder.resolve(TrainerFiles.randomStateOfAccelerate(0)))
-        || Tags.all(folder).stream().anyMatch(Tags::isEngineTag)
-        || Tags.step(folder).filter(numbers(folder)::contains).isPresent()
-        || Disk.list(Disk.parent(folder)).stream()
-            .anyMatch(
+    if (Tags.step(folder).filter(numbers(folder)::contains).isPresent()) {
+      return true;
+    }
+    return countsProgress(folder)
+        && (Disk.exists(folder.resolve(TrainerFiles.randomStateOfAccelerate(0)))
+            || Tags.all(folder).stream().anyMatch(Tags::isEngineTag)
+            || alike(folder).anyMatch(SaveFolders::isSave));
+  }
+
+  /** The entries beside it whose names differ only in numbers. */
+  static Stream<Path> alike(Path folder) {
+    Path run = Disk.parent(folder);
+    String own = pattern(folder);
+    return (isNumbered(folder) && Files.isReadable(run) ? Disk.list(run) : List.<Path>of())
+        .stream()
+            .filter(
                 other ->
-                    pattern(other).equals(pattern(folder))
-                        && !Words.name(other).equals(Disk.trueName(folder))
-                        && isSave(other));
+                    pattern(other).equals(own) && !Words.name(other).equals(Disk.trueName(folder)));
   }
 
   /**
@@ -92,30 +108,25 @@ final class SaveFolders {
             .sorted(BY_NUMBERS)
             .collect(
                 Collectors.groupingBy(SaveFolders::pattern, TreeMap::new, Collectors.toList()));
-    Map<Path, Optional<Long>> steps = new HashMap<>();
-    Function<Path, Optional<Long>> step = save -> steps.computeIfAbsent(save, SaveFolders::step);
-    List<List<Path>> series =
-        alike.values().stream().filter(group -> isSeries(group, saves.size() == 1, step)).toList();
-    if (series.size() == 1) {
-      return series.get(0);
+    alike.values().removeIf(group -> !isSeries(group));
+    if (alike.values().stream().anyMatch(group -> group.size() > 1)) {
+      alike.values().removeIf(group -> group.size() == 1);
     }
-    return series.stream()
-        .flatMap(List::stream)
-        .sorted(
-            Comparator.comparing(
-                save -> step.apply(save).orElseGet(() -> Collections.max(numbers(save)))))
-        .toList();
+    // Copies are named after their originals. Other series may be of other models, and none of them
+    // is the run.
+    return alike.keySet().stream()
+        .filter(pattern -> alike.keySet().stream().allMatch(other -> other.contains(pattern)))
+        .findFirst()
+        .map(alike::get)
+        .orElse(List.of());
   }
 
   static Optional<Path> before(Path save) {
-    Path run = Disk.parent(save);
-    String own = pattern(save);
-    return (isNumbered(save) && Files.isReadable(run) ? Disk.list(run) : List.<Path>of())
-        .stream()
-            .filter(other -> pattern(other).equals(own) && BY_NUMBERS.compare(other, save) < 0)
-            .sorted(BY_NUMBERS.reversed())
-            .filter(other -> new TrainerFiles(other).lastFile().isPresent())
-            .findFirst();
+    return alike(save)
+        .filter(other -> BY_NUMBERS.compare(other, save) < 0)
+        .sorted(BY_NUMBERS.reversed())
+        .filter(other -> new TrainerFiles(other).lastFile().isPresent())
+        .findFirst();
   }
 
   /**
@@ -146,18 +157,24 @@ final class SaveFolders {
     }
   }
 
-  private static boolean isSeries(
-      List<Path> group, boolean isOnlySave, Function<Path, Optional<Long>> step) {
-    Path first = group.get(0);
-    if (OF_ACCELERATE.matcher(Words.name(first)).matches()) {
+  private static boolean isSeries(List<Path> group) {
+    if (OF_ACCELERATE.matcher(Words.name(group.get(0))).matches()) {
       return true;
     }
-    if (group.size() == 1) {
-      return isOnlySave || step.apply(first).filter(numbers(first)::contains).isPresent();
+    List<Long> steps = new ArrayList<>();
+    boolean namedByStep = true;
+    for (Path save : group) {
+      Optional<Long> step = step(save);
+      step.ifPresent(steps::add);
+      namedByStep &= step.map(numbers(save)::contains).orElse(true);
     }
-    List<Long> known = group.stream().flatMap(save -> step.apply(save).stream()).toList();
-    return IntStream.range(1, known.size())
-        .allMatch(index -> known.get(index - 1) < known.get(index));
+    return (countsProgress(group.get(0)) || (namedByStep && !steps.isEmpty()))
+        && IntStream.range(1, steps.size())
+            .allMatch(index -> steps.get(index - 1) < steps.get(index));
+  }
+
+  private static boolean countsProgress(Path folder) {
+    return OF_PROGRESS.matcher(Disk.trueName(folder)).find();
   }
 
   private static boolean isNumbered(Path folder) {

@@ -3,56 +3,90 @@ package dev.zdoctor.checkpoint;
 import dev.zdoctor.deepspeed.RankFile;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.io.Disk;
+import java.io.File;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /**
  * Orders a run's checkpoints by when they were saved. After a rollback, that differs from the order
- * of their numbers. It does after a copy too, but a copy writes one folder right after another, and
- * a trainer does not.
+ * of their numbers. It does after a copy too, so times count only where they are further apart than
+ * some allowance.
  */
-final class SaveTimes {
-  private static final Duration LONGEST_PAUSE_OF_A_COPY = Duration.ofMinutes(2);
-  private static final long BYTES_A_SECOND_OF_A_SLOW_COPY = 20_000_000;
+public enum SaveTimes {
+  /** Further than a slow copy would put them. This is a reason to warn. */
+  CLEARLY_APART(Duration.ofMinutes(2), 20_000_000),
+  /** Further than the clocks of two nodes would. This is a reason to keep a save. */
+  AT_ALL_APART(Duration.ofSeconds(2), Long.MAX_VALUE);
+
+  private final Duration pause;
+  private final long bytesASecond;
 
   /** {@code files} are those that only the trainer writes. */
-  private record Save(int position, List<Path> files, Instant time) {}
-
-  private SaveTimes() {}
-
-  /**
-   * The checkpoints come by their numbers, and keep that order unless their times are clearly
-   * apart.
-   */
-  static List<Path> inOrderOfSaving(List<Path> checkpoints) {
-    List<Save> byTime =
-        IntStream.range(0, checkpoints.size())
-            .mapToObj(position -> save(position, checkpoints.get(position)))
-            .sorted(Comparator.comparing(Save::time))
-            .toList();
-    if (IntStream.range(0, byTime.size())
-        .allMatch(index -> byTime.get(index).position() == index)) {
-      return checkpoints;
+  private record Save(Path folder, int position, List<Path> files, long time) {
+    LongStream of(ToLongFunction<File> attribute) {
+      return files.stream().map(Path::toFile).mapToLong(attribute);
     }
-    List<Integer> order = new ArrayList<>();
-    int start = 0;
-    for (int index = 0; index < byTime.size(); index++) {
-      if (index > 0 && isClearlyLater(byTime.get(index), byTime.get(index - 1))) {
-        start = index;
-      }
-      order.add(byTime.get(index).position());
-      Collections.sort(order.subList(start, order.size()));
-    }
-    return order.stream().map(checkpoints::get).toList();
   }
 
-  private static Save save(int position, Path checkpoint) {
+  SaveTimes(Duration pause, long bytesASecond) {
+    this.pause = pause;
+    this.bytesASecond = bytesASecond;
+  }
+
+  /**
+   * Empty if the checkpoints were saved in the order of their numbers. Otherwise the last saved
+   * comes first. Those that show no time are left out.
+   */
+  List<Path> reordered(List<Path> checkpoints) {
+    List<Save> byNumber =
+        IntStream.range(0, checkpoints.size())
+            .mapToObj(position -> save(checkpoints.get(position), position))
+            .flatMap(Optional::stream)
+            .toList();
+    List<Save> byTime = byNumber.stream().sorted(Comparator.comparingLong(Save::time)).toList();
+    List<Save> order = byTime.equals(byNumber) ? byNumber : inBursts(byTime);
+    List<Path> lastFirst =
+        new ArrayList<>(
+            order.equals(byNumber) ? List.of() : order.stream().map(Save::folder).toList());
+    Collections.reverse(lastFirst);
+    return lastFirst;
+  }
+
+  /** Saves that one copy could have written in a row are ordered by their numbers. */
+  private List<Save> inBursts(List<Save> byTime) {
+    List<Save> order = new ArrayList<>();
+    int burst = 0;
+    long bytes = 0;
+    for (Save save : byTime) {
+      long size = save.of(File::length).sum();
+      if (!order.isEmpty()
+          && (isLater(save, byTime.get(order.size() - 1), save.of(File::length).max().orElse(0))
+              || isLater(save, byTime.get(burst), bytes + size))) {
+        burst = order.size();
+        bytes = 0;
+      }
+      bytes += size;
+      order.add(save);
+      order.subList(burst, order.size()).sort(Comparator.comparingInt(Save::position));
+    }
+    return order;
+  }
+
+  private boolean isLater(Save save, Save than, long bytesBetween) {
+    long gap =
+        save.of(File::lastModified).min().orElse(0) - than.of(File::lastModified).max().orElse(0);
+    return gap > pause.plusSeconds(bytesBetween / bytesASecond).toMillis();
+  }
+
+  private static Optional<Save> save(Path checkpoint, int position) {
     List<Path> files;
     try {
       files =
@@ -63,28 +97,10 @@ final class SaveTimes {
     } catch (Fault reportedByItsCheck) {
       files = List.of();
     }
-    files = files.isEmpty() ? new TrainerFiles(checkpoint).lastFile().stream().toList() : files;
-    return new Save(position, files, files.isEmpty() ? Instant.EPOCH : timeOf(files.get(0)));
-  }
-
-  private static boolean isClearlyLater(Save save, Save than) {
-    Instant start =
-        save.files().stream()
-            .map(SaveTimes::timeOf)
-            .min(Comparator.naturalOrder())
-            .orElse(Instant.EPOCH);
-    Instant end =
-        than.files().stream()
-            .map(SaveTimes::timeOf)
-            .max(Comparator.naturalOrder())
-            .orElse(Instant.EPOCH);
-    long largest = save.files().stream().mapToLong(file -> file.toFile().length()).max().orElse(0);
-    return start.isAfter(
-        end.plus(LONGEST_PAUSE_OF_A_COPY).plusSeconds(largest / BYTES_A_SECOND_OF_A_SLOW_COPY));
-  }
-
-  /** A file that the trainer has just deleted counts as the oldest. */
-  private static Instant timeOf(Path file) {
-    return Instant.ofEpochMilli(file.toFile().lastModified());
+    List<Path> own =
+        files.isEmpty() ? new TrainerFiles(checkpoint).lastFile().stream().toList() : files;
+    return own.stream()
+        .findFirst()
+        .map(first -> new Save(checkpoint, position, own, first.toFile().lastModified()));
   }
 }

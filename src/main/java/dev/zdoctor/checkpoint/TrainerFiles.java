@@ -81,13 +81,15 @@ public record TrainerFiles(Path folder) {
     return state().map(state -> state.get(BATCH).whole()).orElse(OptionalLong.empty());
   }
 
-  /** Whether the Trainer saved this after the last step that it planned. */
+  /** Whether the Trainer saved this after its last step, as planned or on stopping early. */
   public boolean areOfLastStep() {
     return state()
         .filter(
             state ->
                 state.get("global_step").whole().orElse(0)
-                    >= state.get("max_steps").whole().orElse(Long.MAX_VALUE))
+                        >= state.get("max_steps").whole().orElse(Long.MAX_VALUE)
+                    || state.get("stateful_callbacks").find("should_training_stop").stream()
+                        .anyMatch(stops -> Boolean.TRUE.equals(stops.value())))
         .isPresent();
   }
 
@@ -170,6 +172,10 @@ public record TrainerFiles(Path folder) {
                             .stream())
                     .filter(Files::isDirectory)
                     .findFirst());
+  }
+
+  public boolean willLoadBest() {
+    return state().flatMap(TrainerFiles::best).isPresent() && loadsBest();
   }
 
   private static Optional<String> recordedBest(JsonValue state) {

@@ -57,8 +57,8 @@ final class ReshardCommand implements Callable<Integer> {
       order = OptionLists.RARE,
       paramLabel = "HOW",
       description =
-          "ranks or once: how often accelerate advances the scheduler in a step, where the save"
-              + " does not show it.")
+          "ranks, batches or once: how often accelerate advances the scheduler in a step, where the"
+              + " save does not show it.")
   @Nullable SchedulerSteps schedulerSteps;
 
   @Option(

@@ -11,14 +11,15 @@ import dev.zdoctor.io.Magic;
 import dev.zdoctor.pickle.Pickle;
 import dev.zdoctor.pickle.UnsafeGlobals;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.zip.GZIPInputStream;
 
 /**
  * What a file holds, by its bytes and not by its name. No tensor data is read.
@@ -31,15 +32,15 @@ public record FileContents(Kind kind, boolean mayHoldTensors, List<String> calls
   private static final int MOST_PLAIN_PICKLE_BYTES = 16_000_000;
 
   /**
-   * Pictures, documents, compiled Python, the Finder's files, and the logs of TensorBoard and
-   * wandb.
+   * Pictures, sound, video, documents, tables, compiled Python, the Finder's files, and the logs of
+   * TensorBoard and wandb.
    */
   private static final Pattern WITHOUT_TENSORS =
       Pattern.compile(
           "\\x89PNG|\\xff\\xd8\\xff|GIF8|%PDF|..\\r"
               + "\\n"
-              + "[\\x00-\\x03]\\x00{3}|\\x00\\x00\\x00\\x01Bud1|\\x00\\x05\\x16\\x07"
-              + "|.{12,32}brain\\.Event|:W&B",
+              + "[\\x00-\\x03]\\x00{3}|\\x00\\x00\\x00\\x01Bud1|\\x00\\x05\\x16\\x07|.{12,32}brain\\.Event|:W&B|RIFF|OggS|fLaC|ID3|....ftyp|PAR1|ARROW1|\\xff{4}|SQLite"
+              + " format",
           Pattern.DOTALL);
 
   private static final Pattern IMPORT = Pattern.compile("c([\\w.]{1,100})\\n([\\w.]{1,100})\\n");
@@ -54,7 +55,7 @@ public record FileContents(Kind kind, boolean mayHoldTensors, List<String> calls
 
   public enum Kind {
     PICKLE,
-    /** The state dict of one of torch's optimizers. */
+    /** A pickle whose only tensors are the state of torch's optimizers. */
     OPTIMIZER,
     /** It starts like a pickle, but is damaged, too large, or of the first protocol. */
     UNREAD_PICKLE,
@@ -82,6 +83,9 @@ public record FileContents(Kind kind, boolean mayHoldTensors, List<String> calls
         return new FileContents(
             Kind.TEXT, LfsPointer.in(file, Code.CORRUPT_FILE).isPresent(), List.of());
       }
+      if (start.startsWith("\u001f\u008b")) {
+        return ofGzip(file);
+      }
       return new FileContents(Kind.OTHER, !WITHOUT_TENSORS.matcher(start).lookingAt(), List.of());
     } catch (IOException | Fault unreadable) {
       return new FileContents(Kind.OTHER, true, List.of());
@@ -91,14 +95,24 @@ public record FileContents(Kind kind, boolean mayHoldTensors, List<String> calls
   private static FileContents ofTorch(Path path, String start) {
     try {
       TorchFile file = TorchFile.read(path);
-      boolean isOptimizer = file.root().entries().keySet().equals(Set.of("state", "param_groups"));
+      boolean hasArrays = PickledArrays.areIn(file.root(), file);
       return new FileContents(
-          isOptimizer ? Kind.OPTIMIZER : Kind.PICKLE,
-          PickledArrays.areIn(file.root(), file),
+          hasArrays && !PickledArrays.areBesideOptimizers(file) ? Kind.OPTIMIZER : Kind.PICKLE,
+          hasArrays,
           file.unsafeGlobals());
     } catch (Fault unreadable) {
       boolean isOtherZip = start.startsWith("PK") && !start.contains("data.pkl");
       return new FileContents(isOtherZip ? Kind.OTHER : Kind.UNREAD_PICKLE, true, List.of());
+    }
+  }
+
+  private static FileContents ofGzip(Path file) throws IOException {
+    try (InputStream packed = Files.newInputStream(file);
+        InputStream stream = new GZIPInputStream(packed)) {
+      return new FileContents(
+          Kind.OTHER,
+          BINARY.matcher(new String(stream.readNBytes(FIRST_BYTES), ISO_8859_1)).find(),
+          List.of());
     }
   }
 

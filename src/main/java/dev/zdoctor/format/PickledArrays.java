@@ -34,6 +34,17 @@ public final class PickledArrays {
     return start.walk(new PickledArrays(file)::visit);
   }
 
+  /** The same, leaving out the state dicts of torch's optimizers. */
+  static boolean areBesideOptimizers(TorchFile file) {
+    PickledArrays search = new PickledArrays(file);
+    return file.root()
+        .walk(
+            value ->
+                value.get("state").isPresent() && value.get("param_groups").isSequence()
+                    ? Value.Step.SKIP
+                    : search.visit(value));
+  }
+
   private Value.Step visit(Value value) {
     if (TorchFile.isTensor(value)) {
       return isWeight(value) ? Value.Step.STOP : Value.Step.SKIP;

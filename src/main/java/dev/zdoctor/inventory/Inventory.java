@@ -3,6 +3,7 @@ package dev.zdoctor.inventory;
 import static java.util.Objects.requireNonNull;
 
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.DistributedSaves;
 import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.checkpoint.Run;
 import dev.zdoctor.checkpoint.TrainerFiles;
@@ -26,6 +27,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Every file and folder of a checkpoint, with its role. A file is opened only when its contents are
@@ -66,7 +68,14 @@ public final class Inventory {
     if (isOwnFolder && tag.filter(folder::equals).isEmpty()) {
       Run run = Run.in(folder);
       Set<Path> saves = new HashSet<>(run.checkpoints());
-      saves.addAll(run.others());
+      // Anywhere else, a subfolder with a trainer's state may hold a part of this model.
+      run.others().stream()
+          .filter(
+              other ->
+                  !run.checkpoints().isEmpty()
+                      && (Checkpoint.hasShards(other)
+                          || new TrainerFiles(other).lastFile().isPresent()))
+          .forEach(saves::add);
       inventory.addAll(folder, known, saves);
     } else if (tag.isEmpty()) {
       checkpoint.sources().stream()
@@ -126,6 +135,20 @@ public final class Inventory {
       }
     }
     return files;
+  }
+
+  /** The trainer's files and the unknown ones, at any depth. */
+  public List<Path> filesBesideWeights() {
+    return entries.stream()
+        .filter(entry -> entry.role() == Entry.Role.TRAINER || entry.role() == Entry.Role.UNKNOWN)
+        .map(Entry::path)
+        .flatMap(
+            path ->
+                Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS) && Files.isReadable(path)
+                    ? Disk.filesBelow(path).stream()
+                    : Stream.of(path))
+        .filter(Files::isRegularFile)
+        .toList();
   }
 
   public boolean mayHoldTensors(Path path) {
@@ -206,12 +229,15 @@ public final class Inventory {
     boolean isFolder = Files.isDirectory(path);
     if (name.startsWith(".zdoctor-")
         || (isFolder
-            && name.matches(Backups.FOLDER + "|consolidated(-.+)?")
+            && name.matches(Backups.FOLDER + "|consolidated(-\\d+)?")
             && !saves.contains(path))) {
       return new Entry(path, Entry.Role.ZDOCTOR, Entry.Need.NO);
     }
     if (isFolder) {
-      boolean isSave = saves.contains(path) || (Files.isReadable(path) && Checkpoint.isTag(path));
+      boolean isSave =
+          saves.contains(path)
+              || (Files.isReadable(path)
+                  && (Checkpoint.isTag(path) || DistributedSaves.isOne(path)));
       return new Entry(path, isSave ? Entry.Role.SAVE : Entry.Role.UNKNOWN, Entry.Need.MAYBE);
     }
     if (TrainerFiles.isForTheRecord(path)) {

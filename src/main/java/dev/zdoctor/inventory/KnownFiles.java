@@ -48,13 +48,17 @@ final class KnownFiles {
             .forEach(file -> add(file, Entry.Role.WEIGHTS, withoutShards));
       }
       if (source.kind() == Source.Kind.ADAPTER) {
-        addForLoader(source.location().resolveSibling(ModelFiles.ADAPTER_CONFIG));
+        add(
+            source.location().resolveSibling(ModelFiles.ADAPTER_CONFIG),
+            Entry.Role.LOADER,
+            withoutShards);
         ModelFiles.SIDE_FILES.forEach(
             name -> add(source.location().resolveSibling(name), Entry.Role.WEIGHTS, withoutShards));
       }
     }
     Path config = folder.resolve(ModelFiles.CONFIG);
-    Stream.of(config, folder.resolve(ModelFiles.ADAPTER_CONFIG)).forEach(this::addForLoader);
+    Stream.of(config, folder.resolve(ModelFiles.ADAPTER_CONFIG))
+        .forEach(file -> add(file, Entry.Role.LOADER, withoutShards));
     CompanionFiles.in(List.of(folder), config).values().forEach(this::addForLoader);
     Checkpoint.POINTERS.forEach(
         name -> add(folder.resolve(name), Entry.Role.TRAINER, Entry.Need.YES));

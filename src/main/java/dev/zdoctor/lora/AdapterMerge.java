@@ -105,8 +105,13 @@ public record AdapterMerge(Adapter adapter, AdapterConfig config, @Nullable Mode
             name -> {
               throw refusal("LoRA on a quantized or otherwise altered base (it has " + name + ")");
             });
-    base.stream()
-        .filter(tensor -> tensor.dtype().torchName().startsWith("float8"))
+    Stream.concat(base.stream(), adapter.replacements().stream())
+        .filter(
+            tensor ->
+                tensor
+                    .dtype()
+                    .torchName()
+                    .matches("float8.*" + (tensor.name().endsWith(".weight") ? "|u?int8" : "")))
         .findFirst()
         .ifPresent(
             tensor -> {

@@ -86,7 +86,10 @@ public record GlobalBatch(long rows, OptionalLong micro) {
     }
     long each = rows / ranks;
     OptionalDouble size = launch.number(MICRO);
-    OptionalDouble steps = launch.number(ACCUMULATION);
+    OptionalDouble steps =
+        size.isPresent() && launch.inJson(ACCUMULATION).isEmpty() && launch.inJson(ROWS).isEmpty()
+            ? OptionalDouble.of(1)
+            : launch.number(ACCUMULATION);
     Optional<Split> split =
         size.isPresent()
             ? Optional.of(
@@ -103,6 +106,10 @@ public record GlobalBatch(long rows, OptionalLong micro) {
             found.micro() > 0
                 && found.micro() * found.accumulation() * ranks == rows
                 && launch.number(ROWS).orElse((double) rows) == (double) rows);
+  }
+
+  public static boolean isSplitIn(DeepSpeedConfig launch) {
+    return launch.number(MICRO).isPresent() || launch.number(ACCUMULATION).isPresent();
   }
 
   /** The rows on each device that the launch config fixes. */

@@ -17,14 +17,16 @@ import org.jspecify.annotations.Nullable;
  * rows and learning rate.
  *
  * @param split how the new ranks draw the same batch, if they can
- * @param rewritten the files that change, by their names
+ * @param rewritten the files that change, by their paths in the checkpoint
  * @param otherRows why the rows will differ, where the user has accepted that
+ * @param unchecked what it takes for granted, since only the script shows it
  */
 public record Handover(
     Optional<GlobalBatch> batch,
     Optional<GlobalBatch.Split> split,
     Map<String, Supplier<byte[]>> rewritten,
-    List<Finding> otherRows) {
+    List<Finding> otherRows,
+    List<String> unchecked) {
 
   /**
    * The job that is to resume, and what its user says where the files cannot.
@@ -40,6 +42,6 @@ public record Handover(
   /** Throws a fault that names what would go otherwise than on the ranks that saved it. */
   public static Handover plan(
       Checkpoint checkpoint, Inventory inventory, ZeroState state, Job job) {
-    return new HandoverPlanner(checkpoint, inventory, state, job).plan();
+    return new HandoverPlanner(checkpoint, state, job).plan(inventory);
   }
 }

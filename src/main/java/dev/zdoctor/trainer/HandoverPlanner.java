@@ -2,16 +2,14 @@ package dev.zdoctor.trainer;
 
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.TrainerFiles;
+import dev.zdoctor.deepspeed.ModelState;
 import dev.zdoctor.deepspeed.ZeroState;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
-import dev.zdoctor.finding.Words;
-import dev.zdoctor.format.FileContents;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.format.TorchImage;
 import dev.zdoctor.inventory.Inventory;
-import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.JsonStyle;
 import dev.zdoctor.io.JsonValue;
 import dev.zdoctor.pickle.Value;
@@ -19,13 +17,15 @@ import dev.zdoctor.reshard.GlobalBatch;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Works out a {@link Handover}, one of the trainer's files after another. */
@@ -35,97 +35,83 @@ final class HandoverPlanner {
   private static final Set<String> SAME_ORDER_ON_ANY_RANKS = Set.of("random", "sequential");
 
   private final Checkpoint checkpoint;
-  private final Inventory inventory;
-  private final ZeroState state;
   private final Handover.Job job;
   private final TrainerFiles files;
-  private final int oldRanks;
+  private final ModelState lead;
+  private final boolean ofAccelerate;
+  private final BatchChoice choice;
   private final Map<String, Supplier<byte[]>> rewritten = new TreeMap<>();
   private final List<Finding> otherRows = new ArrayList<>();
+  private final Set<String> unchecked = new LinkedHashSet<>();
+  private boolean hasScheduler;
 
-  HandoverPlanner(Checkpoint checkpoint, Inventory inventory, ZeroState state, Handover.Job job) {
+  HandoverPlanner(Checkpoint checkpoint, ZeroState state, Handover.Job job) {
     this.checkpoint = checkpoint;
-    this.inventory = inventory;
-    this.state = state;
     this.job = job;
     this.files = new TrainerFiles(checkpoint.folder());
-    this.oldRanks = state.files().lead().worldSize();
+    this.lead = state.files().lead();
+    this.ofAccelerate = TrainerFiles.isOfAccelerate(checkpoint.main().location());
+    this.choice =
+        BatchChoice.of(
+            GlobalBatch.of(state, files.batchOnEachDevice()),
+            lead.worldSize(),
+            job,
+            files
+                .arguments()
+                .filter(arguments -> arguments.get("dataloader_drop_last").isTrue())
+                .isPresent());
   }
 
-  Handover plan() {
-    boolean otherRanks = job.ranks() != oldRanks;
-    boolean ofAccelerate = TrainerFiles.isOfAccelerate(checkpoint.main().location());
-    Optional<JsonValue> trainers = files.state();
-    Optional<GlobalBatch> batch = GlobalBatch.of(state, files.batchOnEachDevice());
-    Optional<GlobalBatch.Split> split = batch.flatMap(found -> found.on(job.ranks(), job.launch()));
-    Optional<GlobalBatch.Split> before = batch.flatMap(found -> found.asSaved(oldRanks));
+  Handover plan(Inventory inventory) {
+    boolean otherRanks = job.ranks() != lead.worldSize();
     if (otherRanks) {
-      RankedFiles.requireNone(inventory, oldRanks);
+      RankedFiles.requireNone(inventory, lead.worldSize());
     }
-    boolean moves =
-        otherRanks || (batch.isPresent() && job.launch() != null && !split.equals(before));
-    List<TorchFile> schedulers = ofAccelerate && otherRanks ? schedulers() : List.of();
-    if (job.scheduler() != null && schedulers.isEmpty()) {
+    if (otherRanks
+        || (choice.batch().isPresent()
+            && job.launch() != null
+            && !choice.after().equals(choice.before()))) {
+      Optional<JsonValue> trainers = files.state();
+      if (choice.after().isEmpty() && (ofAccelerate || trainers.isPresent())) {
+        rowsDiffer(checkpoint.main().location(), choice.obstacle(job));
+      }
+      trainers.ifPresent(this::ofTrainer);
+      inventory.filesBesideWeights().forEach(path -> ofFile(path, inventory.nameOf(path)));
+      noteWhatOnlyTheScriptShows();
+    }
+    if (job.scheduler() != null && !hasScheduler) {
       throw new Fault(
           Code.BAD_USAGE,
-          checkpoint.path() + " has no scheduler of accelerate's that must move to other ranks.",
+          checkpoint.path() + " has no scheduler beside its shards that must move.",
           "Leave out --scheduler-steps.");
     }
-    if (moves && (ofAccelerate || trainers.isPresent())) {
-      if (split.isEmpty()) {
-        rowsDiffer(checkpoint.main().location(), withoutSplit(batch));
-      }
-      trainers.ifPresent(saved -> ofTrainer(saved, split));
-      if (ofAccelerate) {
-        ofAccelerate(before, split);
-      }
-    }
-    for (TorchFile file : schedulers) {
-      SchedulerState schedule = new SchedulerState(file, oldRanks, job.ranks());
-      if ((job.scheduler() != null ? job.scheduler() : schedule.steps(state.files().lead()))
-          == SchedulerSteps.RANKS) {
-        rewrite(file.path(), schedule.stretched());
-      }
-    }
-    return new Handover(batch, split, rewritten, otherRows);
+    return new Handover(
+        choice.batch(), choice.after(), rewritten, otherRows, List.copyOf(unchecked));
   }
 
-  private String withoutSplit(Optional<GlobalBatch> batch) {
-    if (batch.isEmpty()) {
-      return "does not record its global batch";
-    }
-    return "was saved with a global batch of "
-        + Words.number(batch.get().rows())
-        + ", which "
-        + (batch.get().on(job.ranks()).isPresent()
-            ? "the launch config changes"
-            : Words.count(job.ranks(), "rank") + " cannot share evenly");
-  }
-
-  private void ofTrainer(JsonValue saved, Optional<GlobalBatch.Split> split) {
-    Path arguments = checkpoint.folder().resolve(TrainerFiles.ARGUMENTS);
+  private void ofTrainer(JsonValue saved) {
     files
         .arguments()
         .flatMap(HandoverPlanner::settingThatDependsOnRanks)
         .ifPresent(
             setting ->
                 rowsDiffer(
-                    arguments,
+                    checkpoint.folder().resolve(TrainerFiles.ARGUMENTS),
                     "sets " + setting + ", under which the rows of a step depend on the ranks"));
+    long rows =
+        choice
+            .after()
+            .map(GlobalBatch.Split::micro)
+            .orElseGet(
+                () ->
+                    job.launch() == null
+                        ? 0
+                        : (long) GlobalBatch.microOf(job.launch(), job.ranks()).orElse(0));
     // transformers 4 takes this over whatever the script says.
-    OptionalLong micro = split.stream().mapToLong(GlobalBatch.Split::micro).findFirst();
-    if (files.batchOnEachDevice().isPresent() && !files.batchOnEachDevice().equals(micro)) {
+    if (rows > 0 && files.batchOnEachDevice().orElse(rows) != rows) {
       Map<Object, @Nullable Object> changed = new LinkedHashMap<>(saved.fields());
-      long rows =
-          micro.orElseGet(
-              () ->
-                  job.launch() == null
-                      ? 0
-                      : (long) GlobalBatch.microOf(job.launch(), job.ranks()).orElse(0));
-      if (rows > 0) {
-        changed.put(TrainerFiles.BATCH, rows);
-        rewrite(checkpoint.folder().resolve(TrainerFiles.STATE), JsonStyle.CONFIG.write(changed));
-      }
+      changed.put(TrainerFiles.BATCH, rows);
+      rewritten.put(TrainerFiles.STATE, () -> JsonStyle.CONFIG.write(changed));
     }
   }
 
@@ -143,72 +129,136 @@ final class HandoverPlanner {
         .map(strategy -> "train_sampling_strategy to " + strategy);
   }
 
-  private void ofAccelerate(Optional<GlobalBatch.Split> before, Optional<GlobalBatch.Split> split) {
-    for (Path path : Disk.list(checkpoint.folder())) {
-      String name = Words.name(path);
-      if (name.matches("dl_state_dict(_\\d+)?\\.bin") && split.isPresent()) {
-        small(path)
-            .filter(unused -> before.isPresent())
-            .flatMap(
-                file ->
-                    new LoaderPosition(
-                            file, before.orElseThrow().accumulation(), split.get().accumulation())
-                        .moved())
-            .ifPresentOrElse(
-                bytes -> rewrite(path, bytes),
-                () ->
-                    rowsDiffer(
-                        path, "holds a place in the data that has no counterpart on other ranks"));
-      } else if (name.startsWith("random_states") && TrainerFiles.isRandomState(path)) {
-        small(path).ifPresent(file -> ofMicroSteps(file, before));
-      }
+  private void ofFile(Path path, String name) {
+    // The Trainer advances its own scheduler once a step.
+    if (TrainerFiles.isForTheRecord(path)
+        || name.startsWith("rng_state")
+        || (name.equals(TrainerFiles.SCHEDULER) && files.state().isPresent())) {
+      return;
     }
+    TorchFile file;
+    try {
+      file = TorchFile.read(path);
+    } catch (Fault ofAnotherKind) {
+      return;
+    }
+    Map<String, Object> changes =
+        TrainerFiles.isRandomState(path)
+            ? ofMicroSteps(file)
+            : NestedStates.changes(
+                file.root(),
+                state -> LoaderPosition.isIn(state) ? ofLoader(state) : ofScheduler(state));
+    if (changes.isEmpty()) {
+      return;
+    }
+    if (file.input().size() > MOST_REWRITTEN_BYTES) {
+      throw Fault.about(
+          Code.UNSUPPORTED_LAYOUT,
+          path,
+          "holds the state of a scheduler or loader, and is too large to rewrite",
+          "Move the file away, reshard, and correct its counters yourself.");
+    }
+    // There may be one of these for each of thousands of ranks.
+    rewritten.put(
+        name,
+        TrainerFiles.isRandomState(path)
+            ? () -> TorchImage.changed(TorchFile.read(path), changes)
+            : () -> TorchImage.changed(file, changes));
   }
 
   /**
    * accelerate steps the optimizer whenever the accumulation divides this counter, and zero suits
    * any.
    */
-  private void ofMicroSteps(TorchFile file, Optional<GlobalBatch.Split> before) {
+  private Map<String, Object> ofMicroSteps(TorchFile file) {
     long count = file.root().get(MICRO_STEPS).integer().orElse(0L);
-    if (count % before.map(GlobalBatch.Split::accumulation).orElse(1L) != 0
-        && otherRows.isEmpty()) {
+    if (count % accumulation(choice.before()) != 0 && otherRows.isEmpty()) {
       rowsDiffer(
           file.path(), "was saved in the middle of a step, between two of its accumulated batches");
     }
-    if (count != 0) {
-      Path path = file.path();
-      rewritten.put(
-          Words.name(path), () -> TorchImage.changed(TorchFile.read(path), Map.of(MICRO_STEPS, 0)));
+    return count == 0 ? Map.of() : Map.of(MICRO_STEPS, 0);
+  }
+
+  private Map<String, Object> ofLoader(Value state) {
+    Optional<Map<String, Object>> changes =
+        choice.before().isEmpty() || choice.after().isEmpty()
+            ? Optional.empty()
+            : new LoaderPosition(state, accumulation(choice.before()), accumulation(choice.after()))
+                .changes();
+    if (changes.isEmpty()) {
+      rowsDiffer(state.file(), "holds a place in the data that has no counterpart on other ranks");
     }
+    return changes.orElse(Map.of());
   }
 
-  /** By their contents, since a script may register one, or save it under any name. */
-  private List<TorchFile> schedulers() {
-    return inventory.besideWeights().entrySet().stream()
-        .filter(
-            file ->
-                file.getValue().kind() == FileContents.Kind.PICKLE
-                    && !TrainerFiles.isRandomState(file.getKey()))
-        .map(Map.Entry::getKey)
-        .filter(path -> Disk.same(Disk.parent(path), checkpoint.folder()))
-        .flatMap(path -> small(path).stream())
-        .filter(SchedulerState::isIn)
-        .toList();
-  }
-
-  private static Optional<TorchFile> small(Path path) {
-    try {
-      return Disk.size(path) > MOST_REWRITTEN_BYTES
-          ? Optional.empty()
-          : Optional.of(TorchFile.read(path));
-    } catch (Fault reportedAsNotResumable) {
-      return Optional.empty();
+  private Map<String, Object> ofScheduler(Value state) {
+    hasScheduler = true;
+    long position = SchedulerState.position(state).orElseThrow();
+    List<SchedulerSteps> readings =
+        job.scheduler() != null
+            ? List.of(job.scheduler())
+            : Stream.of(SchedulerSteps.values())
+                .filter(
+                    steps ->
+                        Stream.of(lead.step(), lead.updates())
+                            .filter(Objects::nonNull)
+                            .anyMatch(updates -> updates * from(steps) == position))
+                .toList();
+    // Without accelerate, nothing advances a scheduler for each rank unasked.
+    if (!ofAccelerate && (readings.isEmpty() || readings.contains(SchedulerSteps.ONCE))) {
+      return Map.of();
     }
+    if (readings.stream().map(steps -> (double) to(steps) / (double) from(steps)).distinct().count()
+        != 1) {
+      throw Fault.about(
+          Code.UNSUPPORTED_LAYOUT,
+          state.file(),
+          "does not show how often its scheduler advances in a step, so the learning rate could go"
+              + " wrong",
+          "Add --scheduler-steps ranks, which is accelerate's default. If the script sets"
+              + " split_batches or step_scheduler_with_optimizer=False, add --scheduler-steps once,"
+              + " or batches if it advances after every batch.");
+    }
+    SchedulerSteps steps = readings.get(0);
+    if (from(steps) == to(steps)) {
+      return Map.of();
+    }
+    unchecked.add(
+        "that the script multiplies the schedule's length by its "
+            + (steps == SchedulerSteps.RANKS ? "ranks" : "accumulation"));
+    return new SchedulerState(state, from(steps), to(steps)).changes();
   }
 
-  private void rewrite(Path file, byte[] bytes) {
-    rewritten.put(Words.name(file), () -> bytes);
+  private long from(SchedulerSteps steps) {
+    return inAStep(steps, lead.worldSize(), choice.before());
+  }
+
+  private long to(SchedulerSteps steps) {
+    return inAStep(steps, job.ranks(), choice.after().or(choice::before));
+  }
+
+  private static long inAStep(SchedulerSteps steps, int ranks, Optional<GlobalBatch.Split> split) {
+    return switch (steps) {
+      case RANKS -> ranks;
+      case BATCHES -> accumulation(split);
+      case ONCE -> 1;
+    };
+  }
+
+  private static long accumulation(Optional<GlobalBatch.Split> split) {
+    return split.map(GlobalBatch.Split::accumulation).orElse(1L);
+  }
+
+  private void noteWhatOnlyTheScriptShows() {
+    if (ofAccelerate && accumulation(choice.before()) != accumulation(choice.after())) {
+      unchecked.add(
+          "that the loader has no drop_last (an epoch's length then depends on the accumulation)");
+    }
+    if (ofAccelerate && (lead.worldSize() == 1) != (job.ranks() == 1)) {
+      unchecked.add(
+          "that a loader which shuffles has use_seedable_sampler (one rank otherwise shuffles in"
+              + " another order than several)");
+    }
   }
 
   private void rowsDiffer(Path file, String problem) {
@@ -225,7 +275,7 @@ final class HandoverPlanner {
         Finding.warning(
                 Code.BAD_CONFIG,
                 fault.finding().message(),
-                "The rows of the present epoch are affected, and the schedule's length in epochs.")
+                "To keep the rows, resume with a job that draws the same batches.")
             .inFile(file));
   }
 }

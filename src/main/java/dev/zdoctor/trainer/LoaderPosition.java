@@ -1,7 +1,5 @@
 package dev.zdoctor.trainer;
 
-import dev.zdoctor.format.TorchFile;
-import dev.zdoctor.format.TorchImage;
 import dev.zdoctor.pickle.Value;
 import java.util.HashMap;
 import java.util.Map;
@@ -12,7 +10,7 @@ import java.util.Set;
  * The state of torchdata's {@code StatefulDataLoader}, which counts the batches that one rank has
  * drawn.
  */
-record LoaderPosition(TorchFile file, long oldAccumulation, long accumulation) {
+record LoaderPosition(Value root, long oldAccumulation, long accumulation) {
   private static final Set<String> COUNTS =
       Set.of("_sampler_iter_yielded", "_num_yielded", "_snapshot_step");
   private static final Set<String> SECTIONS =
@@ -21,9 +19,15 @@ record LoaderPosition(TorchFile file, long oldAccumulation, long accumulation) {
       Set.of("_iterator_finished", "_shared_seed", "_base_seed", "_num_workers", "worker_id");
   private static final int DEEPEST = 4;
 
+  static boolean isIn(Value state) {
+    return state.get("_iterator_finished").isPresent()
+        || state.get("_num_yielded").isPresent()
+        || state.get("_snapshot").isPresent();
+  }
+
   /** Empty if the loader keeps more than a count of batches, or stopped within a step. */
-  Optional<byte[]> moved() {
-    return changes(file.root(), 0).map(changes -> TorchImage.changed(file, changes));
+  Optional<Map<String, Object>> changes() {
+    return changes(root, 0);
   }
 
   private Optional<Map<String, Object>> changes(Value section, int depth) {
@@ -63,8 +67,7 @@ record LoaderPosition(TorchFile file, long oldAccumulation, long accumulation) {
   private Optional<Long> count(Value batches) {
     return batches
         .integer()
-        .filter(
-            count -> count % oldAccumulation == 0 || file.root().get("_iterator_finished").isTrue())
+        .filter(count -> count % oldAccumulation == 0 || root.get("_iterator_finished").isTrue())
         .map(count -> count * accumulation / oldAccumulation);
   }
 }

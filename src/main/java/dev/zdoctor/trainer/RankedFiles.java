@@ -6,14 +6,12 @@ import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.FileContents;
-import dev.zdoctor.inventory.Entry;
 import dev.zdoctor.inventory.Inventory;
-import dev.zdoctor.io.Disk;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
 /**
@@ -22,38 +20,34 @@ import java.util.regex.Pattern;
  */
 final class RankedFiles {
   private static final Pattern NUMBER = Pattern.compile("\\d{1,9}");
-  private static final Pattern OF_RANK_0 = Pattern.compile("(?i)rank[_-]?0+(\\D|$)");
+  private static final Pattern OF_A_RANK = Pattern.compile("(?i)rank[_-]?\\d|\\d[_-]of[_-]\\d");
 
   private RankedFiles() {}
 
   /** Throws a fault if unknown files of state differ only in a number that runs over the ranks. */
   static void requireNone(Inventory inventory, int ranks) {
     Map<String, Map<Integer, Path>> alike = new TreeMap<>();
-    for (Path entry : inventory.with(Entry.Role.UNKNOWN)) {
-      for (Path file :
-          Files.isDirectory(entry) && Files.isReadable(entry)
-              ? Disk.filesBelow(entry)
-              : List.of(entry)) {
-        String name = inventory.nameOf(file);
-        NUMBER
-            .matcher(name)
-            .results()
-            .filter(unused -> !TrainerFiles.isResumedFrom(file))
-            .forEach(
-                number ->
-                    alike
-                        .computeIfAbsent(
-                            name.substring(0, number.start()) + "\0" + name.substring(number.end()),
-                            unused -> new TreeMap<>())
-                        .put(Integer.valueOf(number.group()), file));
+    for (Path file : inventory.filesBesideWeights()) {
+      String name = inventory.nameOf(file);
+      for (MatchResult number :
+          TrainerFiles.isResumedFrom(file)
+              ? List.<MatchResult>of()
+              : NUMBER.matcher(name).results().toList()) {
+        alike
+            .computeIfAbsent(
+                name.substring(0, number.start()) + "/" + name.substring(number.end()),
+                unused -> new TreeMap<>())
+            .put(Integer.valueOf(number.group()), file);
       }
     }
     for (Map<Integer, Path> files : alike.values()) {
-      Path first = files.get(0);
+      int start = files.containsKey(0) ? 0 : 1;
+      Path first = files.get(start);
+      // Other series count from 1 too, or have one member.
       if (first != null
           && files.size() == ranks
-          && files.containsKey(ranks - 1)
-          && (ranks > 1 || OF_RANK_0.matcher(inventory.nameOf(first)).find())
+          && files.containsKey(start + ranks - 1)
+          && ((ranks > 1 && start == 0) || OF_A_RANK.matcher(inventory.nameOf(first)).find())
           && isState(first)) {
         throw new Fault(
             Finding.error(

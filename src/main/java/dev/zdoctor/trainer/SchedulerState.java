@@ -1,25 +1,23 @@
 package dev.zdoctor.trainer;
 
-import dev.zdoctor.deepspeed.ModelState;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Words;
-import dev.zdoctor.format.TorchFile;
-import dev.zdoctor.format.TorchImage;
 import dev.zdoctor.pickle.Nodes;
 import dev.zdoctor.pickle.Value;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
- * The state of one of torch's schedulers, as accelerate saves it. accelerate steps it once for each
- * rank, and scripts multiply its length to match, so its counters and lengths grow with the ranks.
+ * The state of one of torch's schedulers. accelerate advances it once for each rank, and scripts
+ * multiply its length to match, so its counters and lengths grow with the ranks.
+ *
+ * @param from how often it advanced in a step
+ * @param to how often it will
  */
-record SchedulerState(TorchFile file, int oldRanks, int ranks) {
+record SchedulerState(Value root, long from, long to) {
   private static final String POSITION = "last_epoch";
   private static final Set<String> IN_STEPS =
       Set.of(POSITION, "T_max", "total_iters", "step_size", "T_0", "T_i", "T_cur", "_milestones");
@@ -37,32 +35,13 @@ record SchedulerState(TorchFile file, int oldRanks, int ranks) {
           "power",
           "T_mult");
 
-  static boolean isIn(TorchFile file) {
-    return file.root().get(POSITION).integer().isPresent();
-  }
-
-  /** Throws a fault unless the file shows it. */
-  SchedulerSteps steps(ModelState lead) {
-    long position = file.root().get(POSITION).asLong();
-    List<Long> updates = Stream.of(lead.step(), lead.updates()).filter(Objects::nonNull).toList();
-    boolean once = updates.contains(position);
-    boolean forEachRank = position % oldRanks == 0 && updates.contains(position / oldRanks);
-    if (once == forEachRank) {
-      throw Fault.about(
-          Code.UNSUPPORTED_LAYOUT,
-          file.path(),
-          "does not show whether its scheduler advances once a step or once for each rank, so the"
-              + " learning rate could go wrong",
-          "Add --scheduler-steps ranks, which is accelerate's default. If the script sets"
-              + " split_batches, or step_scheduler_with_optimizer=False, add --scheduler-steps"
-              + " once.");
-    }
-    return once ? SchedulerSteps.ONCE : SchedulerSteps.RANKS;
+  static Optional<Long> position(Value state) {
+    return state.get(POSITION).integer();
   }
 
   /** Throws a fault for a scheduler that cannot be stretched exactly. */
-  byte[] stretched() {
-    return TorchImage.changed(file, changes(file.root(), 0));
+  Map<String, Object> changes() {
+    return changes(root, 0);
   }
 
   private Map<String, Object> changes(Value state, int depth) {
@@ -110,25 +89,27 @@ record SchedulerState(TorchFile file, int oldRanks, int ranks) {
     // A scheduler in a sequence waits one step before its start, and stays one step before its end.
     long before =
         key.equals(POSITION)
-                && steps % oldRanks == oldRanks - 1
-                && oldRanks > 1
-                && file.root().get("_schedulers").isPresent()
+                && from > 1
+                && steps % from == from - 1
+                && root.get("_schedulers").isPresent()
             ? 1
             : 0;
-    if (steps > Integer.MAX_VALUE || (steps > 0 && (steps + before) * ranks % oldRanks != 0)) {
+    if (steps > Integer.MAX_VALUE || (steps > 0 && (steps + before) * to % from != 0)) {
       throw refusal(key);
     }
-    return steps <= 0 ? steps : (steps + before) * ranks / oldRanks - before;
+    return steps <= 0 ? steps : (steps + before) * to / from - before;
   }
 
   private Fault refusal(String key) {
     return Fault.about(
         Code.UNSUPPORTED_LAYOUT,
-        file.path(),
-        "holds a scheduler that advances once for each rank, and its "
+        root.file(),
+        "holds a scheduler that advances "
+            + Words.count(from, "time")
+            + " in a step, and its "
             + key
-            + " has no exact counterpart on "
-            + Words.count(ranks, "rank"),
+            + " has no exact counterpart at "
+            + to,
         "Resume on the ranks that saved it. Or add --scheduler-steps once, which copies the file,"
             + " and correct it in your script.");
   }

@@ -4,5 +4,7 @@ package dev.zdoctor.trainer;
 public enum SchedulerSteps {
   /** Once for each rank, which is accelerate's default. */
   RANKS,
+  /** Once for each accumulated batch. */
+  BATCHES,
   ONCE
 }

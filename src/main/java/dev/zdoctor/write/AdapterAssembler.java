@@ -145,8 +145,8 @@ record AdapterAssembler(
           source.location(),
           "has LoRA on a part of a model with code of its own, and no field of config.json turns"
               + " that LoRA off",
-          "If that code expects the factors, write the model as it is with --keep-names. To merge"
-              + " the part alone, name it with --submodule.");
+          "If that code expects the factors, write the model as it is with --keep-names. If it"
+              + " wraps no part itself, name the model with --submodule.");
     }
   }
 

@@ -1,8 +1,11 @@
 package dev.zdoctor.write;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.zdoctor.architecture.Unwrapped;
 import dev.zdoctor.check.Comparison;
 import dev.zdoctor.check.Subject;
+import dev.zdoctor.checkpoint.AdapterFiles;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.Exports;
 import dev.zdoctor.checkpoint.Selection;
@@ -21,7 +24,9 @@ import dev.zdoctor.tensor.Tensor;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -47,31 +52,77 @@ record SideWeights(Subject subject, Source source, Source base, Draft draft) {
             .filter(tensor -> source.kind() == Source.Kind.SHARDS && !tensor.isPlaceholder())
             .map(tensor -> PeftModel.baseName(tensor.name()))
             .collect(Collectors.toSet());
+
     List<Tensor> tensors = new ArrayList<>();
-    for (Path path : inventory.unknownTensors()) {
-      if (!isAnotherModel(path)) {
-        Source file = read(path);
-        List<Tensor> own =
-            Adapter.inUse(new Unwrapped(file.tensors()).tensors()).stream()
-                .filter(
-                    tensor ->
-                        !settled.contains(PeftModel.baseName(tensor.name()))
-                            && !(source.kind() == Source.Kind.SHARDS
-                                && tensor.name().contains(".lora_")))
-                .toList();
-        requireFit(path, own, Adapter.of(adapter));
-        if (!own.isEmpty()) {
-          draft.include(file);
-          draft.note(
-              Words.count(own.size(), "tensor")
-                  + " came from "
-                  + inventory.nameOf(path)
-                  + ", beside the adapter, in place of the base's.");
-          tensors.addAll(own);
-        }
+    for (Source file : candidates(inventory)) {
+      List<Tensor> own =
+          Adapter.inUse(new Unwrapped(file.tensors()).tensors()).stream()
+              .filter(
+                  tensor ->
+                      !settled.contains(PeftModel.baseName(tensor.name()))
+                          && !tensor.name().contains(".lora_"))
+              .toList();
+      if (own.isEmpty()) {
+        continue;
       }
+      requireFit(file.location(), own, Adapter.of(adapter));
+      requireSameFactors(file, adapter);
+      draft.include(file.withFindings(List.of()));
+      draft.note(
+          Words.count(own.size(), "tensor")
+              + " came from "
+              + inventory.nameOf(file.location())
+              + ", beside the adapter, in place of the base's.");
+      tensors.addAll(own);
     }
     return tensors;
+  }
+
+  /** A file may have a loader's name and hold only a part of the model. */
+  private List<Source> candidates(Inventory inventory) {
+    Stream<Source> exports =
+        subject.focus().saved().exports().stream()
+            .filter(
+                export ->
+                    !export.tensors().isEmpty()
+                        && !isWhole(export)
+                        && !Disk.same(export.location(), base.location()));
+    return Stream.concat(
+            exports,
+            inventory.unknownTensors().stream()
+                .filter(path -> !isAnotherModel(path))
+                .map(SideWeights::read))
+        .toList();
+  }
+
+  private boolean isWhole(Source model) {
+    List<Tensor> named =
+        new Unwrapped(model.tensors())
+            .tensors().stream()
+                .map(tensor -> tensor.original().named(PeftModel.baseName(tensor.name())))
+                .toList();
+    List<String> lacking = Comparison.ofShapes(base.tensors(), named, subject.config()).onlyLeft();
+    // A model of another class lacks the base's head.
+    return model.readable() && lacking.stream().allMatch(name -> name.startsWith("lm_head."));
+  }
+
+  /** Weights that were saved with other factors are from another step, or are an average. */
+  private void requireSameFactors(Source file, List<Tensor> adapter) {
+    Map<String, Tensor> own = new HashMap<>();
+    adapter.forEach(tensor -> own.put(tensor.name(), tensor));
+    Fault other = refusal(file.location(), "has them with other factors than the adapter's");
+    List<List<Tensor>> pairs = new ArrayList<>();
+    for (Tensor factor : AdapterFiles.underFileNames(file)) {
+      Tensor same = own.get(factor.name());
+      if (factor.name().contains(".lora_")
+          && (same == null || !same.shape().equals(factor.shape()))) {
+        throw other;
+      }
+      if (factor.name().contains(".lora_")) {
+        pairs.add(List.of(factor, requireNonNull(same)));
+      }
+    }
+    draft.requireEqual(pairs, differing -> other.finding());
   }
 
   /** The base itself, or a folder with a whole model, such as an earlier merge. */
@@ -87,15 +138,7 @@ record SideWeights(Subject subject, Source source, Source base, Draft draft) {
     }
     return Files.isDirectory(path)
         && Files.isReadable(path)
-        && Checkpoint.at(path, Selection.DEFAULT)
-            .export()
-            .filter(Source::readable)
-            .filter(
-                model ->
-                    Comparison.ofShapes(base.tensors(), model.tensors(), subject.config())
-                        .onlyLeft()
-                        .isEmpty())
-            .isPresent();
+        && Checkpoint.at(path, Selection.DEFAULT).export().filter(this::isWhole).isPresent();
   }
 
   private static Source read(Path path) {

@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.assertj.core.data.Offset;
@@ -43,6 +44,7 @@ class VerdictsTest {
   void getsTheRightVerdict(String name) throws IOException {
     Path folder = cases.resolve(name);
     pointAtTheBase(folder);
+    Samples.age(folder, Duration.ofDays(1));
     StringBuilder transcript = new StringBuilder();
     for (JsonNode wanted :
         Zdoctor.parse(Files.readString(folder.resolve("case.json"))).path("runs")) {

@@ -6,12 +6,14 @@ import dev.zdoctor.checkpoint.TrainerFiles;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.format.TorchImage;
 import dev.zdoctor.io.Disk;
+import dev.zdoctor.pickle.Nodes;
 import dev.zdoctor.pickle.Value;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
@@ -73,21 +75,27 @@ class HandoverTest {
   @ParameterizedTest
   @CsvSource({"workers, 3", "sequential, 1", "once-a-step, 3", "registered, 3"})
   void theCountersAreThoseOfARunOnTheNewRanks(String sample, int ranks) {
-    reshard(Samples.path("accelerate/" + sample + "/ckpt"), ranks).succeeds();
+    // These were saved on two ranks that accumulate two batches, so the count fits either.
+    Object[] options =
+        sample.equals("once-a-step") ? new Object[0] : new Object[] {"--scheduler-steps", "ranks"};
+    reshard(Samples.path("accelerate/" + sample + "/ckpt"), ranks, options).succeeds();
     assertCountsAsAccelerate(sample);
     Zdoctor.json("check", out(), "--for", "resume", "--ranks", ranks, "--strict").succeeds();
   }
 
   @Test
   void aSecondReshardKnowsHowTheFirstSplitTheBatch() throws IOException {
-    reshard(Samples.path("accelerate/workers/ckpt"), 6).succeeds();
+    reshard(Samples.path("accelerate/workers/ckpt"), 6, "--scheduler-steps", "ranks").succeeds();
     reshard(Files.move(out(), folder.resolve("six")), 3).succeeds();
-    assertCountsAsAccelerate("workers");
+    // Three steps of four batches, each of one row on three ranks.
+    assertThat(counters(out().resolve("dl_state_dict.bin")))
+        .containsEntry("/_snapshot/_snapshot_step", 12L);
+    assertThat(counters(out().resolve("scheduler.bin"))).containsEntry("/last_epoch", 9L);
   }
 
   @Test
   void aRegisteredSchedulerMovesToo() {
-    reshard(Samples.path("accelerate/registered/ckpt"), 3).succeeds();
+    reshard(Samples.path("accelerate/registered/ckpt"), 3, "--scheduler-steps", "ranks").succeeds();
     assertThat(counters(out().resolve("custom_checkpoint_0.pkl")))
         .isEqualTo(counters(out().resolve("scheduler.bin")));
   }
@@ -106,7 +114,7 @@ class HandoverTest {
   @Test
   void whatHasNoCounterpartIsRefused() throws IOException {
     assertThat(
-            reshard(Samples.path("accelerate/exponential/ckpt"), 3)
+            reshard(Samples.path("accelerate/exponential/ckpt"), 3, "--scheduler-steps", "ranks")
                 .ends(2, "unsupported-layout")
                 .out())
         .contains("gamma");
@@ -127,9 +135,13 @@ class HandoverTest {
     Path loader = checkpoint.resolve("dl_state_dict.bin");
     Files.write(
         loader, TorchImage.changed(TorchFile.read(loader), Map.of("dataset_state", "shard 3")));
-    reshard(checkpoint, 3).ends(2, "unsupported-layout");
+    assertThat(reshard(checkpoint, 3).ends(2, "unsupported-layout").out())
+        .contains("place in the data");
     assertThat(out()).doesNotExist();
-    assertThat(reshard(checkpoint, 3, "--accept-other-rows").succeeds().warnings())
+    assertThat(
+            reshard(checkpoint, 3, "--accept-other-rows", "--scheduler-steps", "ranks")
+                .succeeds()
+                .warnings())
         .containsExactly("bad-config");
   }
 
@@ -170,5 +182,53 @@ class HandoverTest {
                 .path("resume_from")
                 .asText())
         .endsWith("checkpoint_0");
+  }
+
+  @Test
+  void statesInADictOfTheScriptsOwnMoveToo() throws IOException {
+    Path checkpoint = copy("accelerate/workers/ckpt");
+    TorchFile scheduler = TorchFile.read(checkpoint.resolve("scheduler.bin"));
+    TorchFile loader = TorchFile.read(checkpoint.resolve("dl_state_dict.bin"));
+    TorchFile own = TorchFile.read(Samples.path("contents/none/random-states"));
+    Path state = Files.createDirectory(checkpoint.resolve("extra")).resolve("state");
+    Files.write(
+        state,
+        TorchImage.changed(own, Map.of("scheduler", scheduler.root(), "loader", loader.root())));
+    reshard(checkpoint, 1, "--scheduler-steps", "ranks").succeeds();
+    assertThat(counters(out().resolve("extra/state")))
+        .containsEntry("/scheduler/last_epoch", 3L)
+        .containsEntry("/loader/_snapshot/_snapshot_step", 12L);
+    Files.write(
+        state,
+        TorchImage.changed(own, Map.of("schedulers", Nodes.list(List.of(scheduler.root())))));
+    assertThat(
+            reshard(checkpoint, 1, "--force", "--scheduler-steps", "ranks")
+                .ends(2, "unsupported-layout")
+                .out())
+        .contains("inside a list");
+  }
+
+  @Test
+  void aSchedulerMayAdvanceWithEachBatchWhereThatFitsToo() {
+    Path checkpoint = Samples.path("accelerate/workers/ckpt");
+    reshard(checkpoint, 1).ends(2, "unsupported-layout");
+    reshard(checkpoint, 1, "--scheduler-steps", "batches").succeeds();
+    assertThat(counters(out().resolve("scheduler.bin"))).containsEntry("/last_epoch", 12L);
+  }
+
+  @Test
+  void underDropLastTheAccumulationStays() throws IOException {
+    Path checkpoint = Samples.path("trainer-drop-last");
+    assertThat(reshard(checkpoint, 1).succeeds().report().path("batch").toString())
+        .isEqualTo("{\"global\":4,\"micro\":4,\"accumulation\":1}");
+    Path config =
+        Files.writeString(
+            folder.resolve("ds.json"),
+            "{\"gradient_accumulation_steps\": 2, \"zero_optimization\": {\"stage\": 2}}");
+    assertThat(
+            reshard(checkpoint, 1, "--force", "--launch-config", config)
+                .ends(2, "unsupported-layout")
+                .out())
+        .contains("dataloader_drop_last");
   }
 }

@@ -1,18 +1,23 @@
 package dev.zdoctor.write;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Zdoctor;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SideWeightsTest {
   @TempDir Path folder;
@@ -78,5 +83,46 @@ class SideWeightsTest {
                 .finding("state-not-copied")
                 .toString())
         .contains("vit.safetensors");
+  }
+
+  @Test
+  void aSubfolderWithATrainersStateIsStillLookedAt() throws IOException {
+    Files.move(side, Files.createDirectory(adapter.resolve("vision")).resolve("model.safetensors"));
+    Samples.copy(
+        "z3-trainer-run/checkpoint-2/scheduler.pt", adapter.resolve("vision/scheduler.pt"));
+    assertStops("vision");
+  }
+
+  @Test
+  void tablesAndPackedLogsAreNoWeights() throws IOException {
+    Files.writeString(adapter.resolve("completions.parquet"), "PAR1\0\0");
+    try (OutputStream log =
+        new GZIPOutputStream(Files.newOutputStream(adapter.resolve("train.log.gz")))) {
+      log.write("loss 0.5".getBytes(UTF_8));
+    }
+    assertThat(merge(folder.resolve("out")).succeeds().report().path("left_out")).hasSize(2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"model.safetensors", "model.vit.safetensors"})
+  void aLoadersNameOnAPartOfTheModelChangesNothing(String name) throws IOException {
+    merge(folder.resolve("want")).succeeds();
+    Files.move(side, adapter.resolve(name));
+    merge(folder.resolve("out")).succeeds();
+    assertThat(Safetensors.read(folder.resolve("out")))
+        .isEqualTo(Safetensors.read(folder.resolve("want")));
+  }
+
+  @Test
+  void factorsInSuchAFileMustBeTheAdapters() throws IOException {
+    Map<String, Safetensors.Entry> factors =
+        new TreeMap<>(Safetensors.read(adapter.resolve("adapter_model.safetensors")));
+    Safetensors.write(adapter.resolve("copy.safetensors"), factors);
+    Samples.copy("contents/tensors/nested", adapter.resolve("optimizer_0/__0_0.distcp"));
+    merge(folder.resolve("first")).succeeds();
+    factors.replaceAll((name, entry) -> entry.zeroed());
+    factors.putAll(Safetensors.read(side));
+    Safetensors.write(side, factors);
+    assertStops("other factors");
   }
 }

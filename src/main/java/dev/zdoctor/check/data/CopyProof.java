@@ -17,6 +17,7 @@ import dev.zdoctor.io.Disk;
 import dev.zdoctor.lora.PeftModel;
 import dev.zdoctor.stream.Streamer;
 import dev.zdoctor.tensor.DType;
+import dev.zdoctor.tensor.SavedState;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
 import dev.zdoctor.tensor.WeightCopy;
@@ -31,6 +32,7 @@ import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +43,10 @@ import org.jspecify.annotations.Nullable;
  * @param wanted the precision that a copy must keep; null for that of training
  */
 public record CopyProof(Judge judge, @Nullable DType wanted) {
+
+  private static final Pattern OF_GRADIENTS =
+      Pattern.compile(
+          "(max_)?exp_(avg|inf).*|.*(momentum|grad|square|variance).*|sum|acc_delta|(state|qmap|absmax)\\d|[mv]|step|mu_product");
 
   /** What can be said before any value is compared. */
   public Copy fromMetadata() {
@@ -76,6 +82,17 @@ public record CopyProof(Judge judge, @Nullable DType wanted) {
             .toList();
     if (!strangers.isEmpty()) {
       return doubt(shards.name() + " also holds " + Words.names(strangers));
+    }
+    Optional<String> unknownState =
+        requireNonNull(shards.training()).state().moments().stream()
+            .map(SavedState.Moment::key)
+            .filter(key -> !OF_GRADIENTS.matcher(key).matches())
+            .findFirst();
+    if (unknownState.isPresent()) {
+      return doubt(
+          "its optimizer keeps "
+              + unknownState.get()
+              + " for each weight, which may be an average of them");
     }
     if (checkpoint.selection().weights() != WeightCopy.AGREEING) {
       return doubt("--weights leaves one of their two copies unread");

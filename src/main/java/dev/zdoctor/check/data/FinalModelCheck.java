@@ -30,10 +30,13 @@ record FinalModelCheck(Judge judge, Streamer streamer, Report.Builder report) {
     if (run.checkpoints().isEmpty() || !own.path().equals(own.folder()) || loaded.isEmpty()) {
       return List.of();
     }
-    Path last = run.lastSavedFirst().get(0);
+    Path last = run.lastSaved();
     TrainerFiles files = new TrainerFiles(last);
     if (!files.areOfLastStep()) {
       return skipped("no checkpoint is known to be from its step");
+    }
+    if (files.willLoadBest() && files.bestToLoad().isEmpty()) {
+      return skipped("its best checkpoint is gone");
     }
     Path twin = files.bestToLoad().orElse(last);
     Judge other = Judge.of(Checkpoint.at(twin, own.selection().forNeighbour()));

@@ -126,8 +126,9 @@ public record JobFit(
       }
       fix =
           obstacle(plan, wanted)
-              + "Resume from a copy that is cut for this job:\n"
-              + checkpoint.command("reshard", words.toArray());
+              .orElse(
+                  "Resume from a copy that is cut for this job:\n"
+                      + checkpoint.command("reshard", words.toArray()));
     } catch (Fault refusal) {
       fix = refusal.finding().message() + " " + refusal.finding().fix();
     }
@@ -135,16 +136,20 @@ public record JobFit(
   }
 
   /** What the user must settle before resharding, as whole sentences. */
-  private String obstacle(Resharding plan, int wanted) {
+  private Optional<String> obstacle(Resharding plan, int wanted) {
     try {
       Handover.plan(
           checkpoint,
           Inventory.of(checkpoint),
           plan.state(),
           new Handover.Job(wanted, launch, null, false));
-      return "";
+      return Optional.empty();
     } catch (Fault refusal) {
-      return refusal.finding().message() + " " + refusal.finding().fix() + " ";
+      return Optional.of(
+          "A copy from zdoctor reshard would fit, but "
+              + refusal.finding().message()
+              + " "
+              + refusal.finding().fix());
     }
   }
 

@@ -2,6 +2,7 @@ package dev.zdoctor.command.check;
 
 import dev.zdoctor.check.Checks;
 import dev.zdoctor.check.InferenceCheck;
+import dev.zdoctor.check.InventoryCheck;
 import dev.zdoctor.check.Judge;
 import dev.zdoctor.check.LaunchCheck;
 import dev.zdoctor.check.Locate;
@@ -98,6 +99,9 @@ public record CheckPath(
               report -> {
                 report.fact("newest", isNewest).fact("best", best.equals(Optional.of(member)));
                 report.addAll(isNewest ? run.laterSaves(selection) : List.of());
+                if (isNewest && !members.contains(path)) {
+                  InventoryCheck.ofRun(path, report);
+                }
                 inRun(run, member, shared, report);
               }));
     }

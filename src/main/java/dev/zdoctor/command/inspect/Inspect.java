@@ -20,6 +20,7 @@ import dev.zdoctor.tensor.Recipe;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Tensor;
 import dev.zdoctor.tensor.Training;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -76,7 +77,11 @@ public record Inspect(Selection selection, boolean listTensors) {
     Subject subject = Subject.of(checkpoint);
     Judge judge = new Judge(subject);
     InventoryCheck.calls(judge.inventory()).forEach(finding -> report.add(finding.softened()));
-    InventoryTable.describe(judge, report);
+    if (Files.isDirectory(path) && !checkpoint.path().equals(path)) {
+      InventoryTable.describe(
+          Judge.of(Checkpoint.at(path, Selection.DEFAULT)), "run_inventory", report);
+    }
+    InventoryTable.describe(judge, "inventory", report);
     if (!main.readable()) {
       return;
     }

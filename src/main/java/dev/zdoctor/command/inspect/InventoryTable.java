@@ -8,6 +8,7 @@ import dev.zdoctor.finding.Report;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.inventory.Entry;
 import dev.zdoctor.inventory.Inventory;
+import dev.zdoctor.io.Disk;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -32,7 +33,7 @@ final class InventoryTable {
 
   private InventoryTable() {}
 
-  static void describe(Judge judge, Report.Builder report) {
+  static void describe(Judge judge, String key, Report.Builder report) {
     Inventory inventory = judge.inventory();
     Set<Path> passedOver = passedOver(judge.checkpoint());
     List<Row> rows =
@@ -51,7 +52,7 @@ final class InventoryTable {
                             && inventory.mayHoldTensors(entry.path())))
             .toList();
     report.fact(
-        "inventory",
+        key,
         rows.stream()
             .map(
                 row ->
@@ -70,7 +71,14 @@ final class InventoryTable {
                         row.mayHoldTensors()))
             .toList());
     report.show(
-        new Block.Table(List.of("entry", "role", "size", "inference", "resuming"), lines(rows)));
+        new Block.Table(
+            List.of(
+                "in " + Disk.trueName(judge.checkpoint().folder()),
+                "role",
+                "size",
+                "inference",
+                "resuming"),
+            lines(rows)));
   }
 
   private static Entry.Need forInference(Entry entry, Judge judge) {

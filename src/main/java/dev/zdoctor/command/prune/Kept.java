@@ -4,6 +4,7 @@ import dev.zdoctor.check.data.ShardData;
 import dev.zdoctor.check.resume.Resumability;
 import dev.zdoctor.checkpoint.Checkpoint;
 import dev.zdoctor.checkpoint.Run;
+import dev.zdoctor.checkpoint.SaveTimes;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.checkpoint.TrainerFiles;
 import dev.zdoctor.finding.Fault;
@@ -46,10 +47,10 @@ final class Kept {
     }
     if (!run.checkpoints().isEmpty() && wanted > 0) {
       // A trainer resumes from the highest number, and a user who rolled back from the last saved.
-      List<Path> bySaving = run.lastSavedFirst();
+      List<Path> bySaving = run.reorderedByTime(SaveTimes.AT_ALL_APART);
       kept.keepUntilEnough(present.apply(run.newestFirst()));
       kept.keepUntilEnough(present.apply(bySaving));
-      if (bySaving.equals(run.newestFirst())) {
+      if (run.lastSaved().equals(run.newest())) {
         kept.keepUntilEnough(present.apply(run.onAnotherLine()));
       }
     }

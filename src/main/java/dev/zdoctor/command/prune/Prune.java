@@ -99,7 +99,7 @@ public record Prune(
     Set<Path> savedLast =
         run.checkpoints().isEmpty()
             ? Set.of(path)
-            : new HashSet<>(List.of(path, run.newest(), run.lastSavedFirst().get(0)));
+            : new HashSet<>(List.of(path, run.newest(), run.lastSaved()));
     for (Path member : withShards) {
       Removal removal = new Removal(this, run, member, session, report);
       attempt(member, () -> Optional.of(removal.prune(savedLast.contains(member), shared)))

@@ -100,7 +100,7 @@ public record Repair(
           "Name the model that training started from.");
     }
     if (from != null) {
-      Rotation.requireUncounted(folder.resolve("model.safetensors"), saves -> true);
+      Rotation.requireUncounted(folder, saves -> true);
     }
     boolean finished = false;
     Run run = Run.in(folder);

@@ -1,7 +1,9 @@
 package dev.zdoctor.command.reshard;
 
 import dev.zdoctor.check.Judge;
+import dev.zdoctor.check.data.Values;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.LoadedFiles;
 import dev.zdoctor.checkpoint.ModelFiles;
 import dev.zdoctor.checkpoint.Selection;
 import dev.zdoctor.checkpoint.TrainerFiles;
@@ -10,6 +12,7 @@ import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
+import dev.zdoctor.stream.Streamer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -30,17 +33,14 @@ record OutputPlace(Checkpoint checkpoint, Path out, String tag, List<String> nam
       throw taken(out + " is a file, not a folder.", "Name another output.");
     }
     requireApartFromTheInput();
-    boolean bringsWeights =
-        ModelFiles.weightsIn(checkpoint.folder()).stream()
-            .map(Words::name)
-            .anyMatch(names::contains);
+    boolean bringsWeights = bringsWeights();
     List<Path> displaced =
         Stream.of(
                 Stream.of(out.resolve(Checkpoint.LATEST)),
                 names.stream().map(out::resolve),
                 Disk.list(out.resolve(tag)).stream()
                     .filter(file -> Checkpoint.isRankFile(out.resolve(tag), file)),
-                Disk.list(out).stream().filter(TrainerFiles::isRandomState),
+                Disk.list(out).stream().filter(TrainerFiles::isResumedFrom),
                 ModelFiles.weightsIn(out).stream().filter(unused -> bringsWeights))
             .flatMap(Function.identity())
             .filter(Disk::exists)
@@ -66,19 +66,36 @@ record OutputPlace(Checkpoint checkpoint, Path out, String tag, List<String> nam
               + ".",
           "Name another output, or add --force to replace what is there.");
     }
+    return displaced;
+  }
+
+  /**
+   * Throws a fault if a sound model would make way for an export that is not, or for another
+   * model's config.
+   */
+  void requireNoLoss(Streamer streamer) {
     if (!ModelFiles.weightsIn(out).isEmpty()
-        && (bringsWeights || displaced.contains(out.resolve(ModelFiles.CONFIG)))
-        && loads(out)
-        && !(bringsWeights && loads(checkpoint.folder()))) {
+        && (bringsWeights() || displaced().contains(out.resolve(ModelFiles.CONFIG)))
+        && isSound(out, streamer)
+        && !(bringsWeights() && isSound(checkpoint.folder(), streamer))) {
       throw taken(
           out + " holds a sound model, and the checkpoint has no sound export to take its place.",
           "Name another output, or move that model away.");
     }
-    return displaced;
   }
 
-  private static boolean loads(Path folder) {
-    return Judge.of(Checkpoint.at(folder, Selection.DEFAULT)).loads();
+  private boolean bringsWeights() {
+    return ModelFiles.weightsIn(checkpoint.folder()).stream()
+        .map(Words::name)
+        .anyMatch(names::contains);
+  }
+
+  private static boolean isSound(Path folder, Streamer streamer) {
+    Judge judge = Judge.of(Checkpoint.at(folder, Selection.DEFAULT));
+    return judge.loads()
+        && LoadedFiles.in(judge.checkpoint()).stream()
+            .flatMap(export -> Values.of(export, streamer).stream())
+            .noneMatch(Finding::isError);
   }
 
   private void requireApartFromTheInput() {

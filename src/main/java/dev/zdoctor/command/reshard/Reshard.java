@@ -76,7 +76,7 @@ public record Reshard(
             inventory,
             plan.state(),
             new Handover.Job(ranks, launch, schedulerSteps, acceptsOtherRows));
-    report.addAll(handover.otherRows());
+    report.addAll(handover.otherRows()).unchecked(handover.unchecked());
     // A script of one's own may split its batch in any way.
     boolean hasTrainer = new TrainerFiles(checkpoint.folder()).lastFile().isPresent();
     Resharding chosen =
@@ -145,7 +145,14 @@ public record Reshard(
     BestCheckpoint.misfit(checkpoint.folder(), ranks, plan.target().stage()).ifPresent(report::add);
     if (!handover.rewritten().isEmpty()) {
       report.conclude(
-          "It has new counters in " + Words.examples(handover.rewritten().keySet()) + ".");
+          "It has new counters in "
+              + String.join(
+                  ", ",
+                  handover.rewritten().keySet().stream()
+                      .map(name -> name.replaceFirst("(?<=random_states_)\\d+", "*"))
+                      .distinct()
+                      .toList())
+              + ".");
     }
     handover
         .batch()

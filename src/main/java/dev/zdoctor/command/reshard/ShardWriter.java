@@ -2,6 +2,7 @@ package dev.zdoctor.command.reshard;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.zdoctor.check.Comparison;
 import dev.zdoctor.check.data.Integrity;
 import dev.zdoctor.check.data.LiveCopyCheck;
 import dev.zdoctor.check.data.ShardData;
@@ -93,12 +94,8 @@ final class ShardWriter {
                 Stream.concat(plan.settings().stream(), files.stream().map(PendingFile::name))
                     .forEach(add),
             inputs);
-    boolean wasVerified = Leftovers.hasUnfinishedSwap(out, fingerprint.job());
-    Leftovers.finishSwaps(out).forEach(note -> report.show(new Block.Paragraph(note)));
-    if (wasVerified && names.stream().map(out::resolve).allMatch(Disk::exists)) {
-      judgeResult(out).ifPresent(this::describe);
-      return true;
-    }
+    List<String> finished = Leftovers.finishSwaps(out);
+    finished.forEach(note -> report.show(new Block.Paragraph(note)));
     Part part = job.part();
     if (part.share(files).isEmpty()) {
       report.conclude(
@@ -109,7 +106,7 @@ final class ShardWriter {
               + ".");
       return false;
     }
-    if (part.count() > 1 && isPublished(inputs)) {
+    if ((!finished.isEmpty() || part.count() > 1) && isPublished(inputs)) {
       Leftovers.removeAbandoned(out, fingerprint.job());
       judgeResult(out).ifPresent(this::describe);
       report.conclude(
@@ -118,8 +115,17 @@ final class ShardWriter {
               + " already, and every value there was compared.");
       return true;
     }
-    OutputPlace place = new OutputPlace(checkpoint, out, tag, names, job.force());
+    OutputPlace place =
+        new OutputPlace(
+            checkpoint,
+            out,
+            tag,
+            names,
+            job.force() || (!finished.isEmpty() && hasTheSameWeights()));
     place.displaced();
+    try (Streamer streamer = streamer()) {
+      place.requireNoLoss(streamer);
+    }
     try (Streamer streamer = streamer();
         SharedWork work = new SharedWork(out, "shards", fingerprint, inputs, part, report)) {
       OptionalInt toCome = work.write(files, streamer);
@@ -147,7 +153,10 @@ final class ShardWriter {
     return new Streamer(new JavaOperations(), job.host().tuning(), job.host().progress());
   }
 
-  /** Whether the output holds what this job would write, as when a part is submitted again. */
+  /**
+   * Whether the output holds what this job would write, as after a kill, or when a part is
+   * submitted again.
+   */
   private boolean isPublished(List<Source> inputs) {
     if (!small.entrySet().stream()
         .allMatch(file -> file.getValue().isAlreadyAt(out.resolve(file.getKey())))) {
@@ -159,6 +168,22 @@ final class ShardWriter {
                   file ->
                       new WrittenFile(file.image(), out.resolve(file.name())).isAsPlanned(streamer))
           && Integrity.ofWhatWasRead(streamer, inputs).isEmpty();
+    }
+  }
+
+  /**
+   * Then a run that was stopped wrote this save for these ranks, and is redone. 0.2.0 left the
+   * trainer's counters as they were.
+   */
+  private boolean hasTheSameWeights() {
+    try (Streamer streamer = streamer()) {
+      return judgeResult(out).isPresent()
+          && Comparison.ofValues(
+                  shards.tensors(),
+                  Checkpoint.at(out, Selection.DEFAULT).main().tensors(),
+                  null,
+                  streamer)
+              .same();
     }
   }
 

@@ -24,14 +24,7 @@ public final class Leftovers {
 
   /** Whether a killed run had begun to publish in the folder. */
   public static boolean hasUnfinishedSwap(Path target) {
-    return hasUnfinishedSwap(target, "");
-  }
-
-  public static boolean hasUnfinishedSwap(Path target, String job) {
-    return in(target).stream()
-        .anyMatch(
-            other ->
-                Words.name(other).contains(job) && RenameJournal.unfinishedIn(other).isPresent());
+    return in(target).stream().anyMatch(other -> RenameJournal.unfinishedIn(other).isPresent());
   }
 
   /**

@@ -184,7 +184,7 @@ class PruneTest {
 
   @Test
   void afterARollbackTheLastSavedStaysToo() throws IOException {
-    Samples.age(newest, Duration.ofHours(1));
+    Samples.age(newest, Duration.ofSeconds(30));
     Samples.age(older, Duration.ZERO);
     assertChangesNothing(0, List.of("keep", "keep"), "--yes");
   }

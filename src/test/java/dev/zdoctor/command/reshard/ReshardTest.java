@@ -8,6 +8,7 @@ import dev.zdoctor.deepspeed.Tag;
 import dev.zdoctor.finding.Words;
 import dev.zdoctor.io.Disk;
 import dev.zdoctor.io.Storage;
+import dev.zdoctor.support.Safetensors;
 import dev.zdoctor.support.Samples;
 import dev.zdoctor.support.Shards;
 import dev.zdoctor.support.Zdoctor;
@@ -17,6 +18,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -247,10 +249,15 @@ class ReshardTest {
   }
 
   @Test
-  void aSoundModelNeverMakesWayForAnEmptyOne() {
+  void aSoundModelNeverMakesWayForAnEmptyOrDeadOne() throws IOException {
     Zdoctor.json("consolidate", Samples.path("z3-llama"), out()).succeeds();
     Map<String, String> before = Samples.contents(out());
     reshard(Samples.path("z3-opt-placeholders"), 1, "--force").ends(2, "output-exists");
+    Path dead = Samples.copy("z3-llama", folder.resolve("dead"));
+    Map<String, Safetensors.Entry> zeros = new TreeMap<>(Safetensors.read(out()));
+    zeros.replaceAll((name, entry) -> entry.zeroed());
+    Safetensors.write(dead.resolve("model.safetensors"), zeros);
+    reshard(dead, 1, "--force").ends(2, "output-exists");
     assertThat(Samples.contents(out())).isEqualTo(before);
   }
 
@@ -260,5 +267,23 @@ class ReshardTest {
     reshard(sample, 1).succeeds();
     assertThat(out().resolve("global_step3/ema_model_states.pt"))
         .hasSameBinaryContentAs(sample.resolve("global_step3/ema_model_states.pt"));
+  }
+
+  @Test
+  void aRunOfTheLastReleaseThatWasStoppedIsRedoneWithTheNewCounters() throws IOException {
+    Path checkpoint = Samples.path("z3-trainer-run/checkpoint-4");
+    reshard(checkpoint, 4).succeeds();
+    Map<String, String> want = Samples.contents(out());
+    Files.write(
+        out().resolve("trainer_state.json"),
+        Files.readAllBytes(checkpoint.resolve("trainer_state.json")));
+    Path staged = Files.createDirectory(out().resolve(".zdoctor-partial-ca24ac55-21a0-publishing"));
+    Files.move(out().resolve("latest"), staged.resolve("latest"));
+    Files.writeString(
+        staged.resolve(".swap.json"),
+        "{\"names\": [\"trainer_state.json\", \"latest\"], \"displaced\": [], \"aside\":"
+            + " \".zdoctor-replaced-1f\", \"stamps\": []}");
+    reshard(checkpoint, 4).succeeds();
+    assertThat(Samples.contents(out())).isEqualTo(want);
   }
 }

@@ -64,18 +64,12 @@ public final class Inventory {
     boolean isOwnFolder =
         checkpoint.path().equals(folder)
             || !checkpoint.adapters().isEmpty()
-            || !checkpoint.pointers().isEmpty();
+            || !checkpoint.pointers().isEmpty()
+            || (shards != null && new TrainerFiles(folder).lastFile().isPresent());
     if (isOwnFolder && tag.filter(folder::equals).isEmpty()) {
       Run run = Run.in(folder);
       Set<Path> saves = new HashSet<>(run.checkpoints());
-      // Anywhere else, a subfolder with a trainer's state may hold a part of this model.
-      run.others().stream()
-          .filter(
-              other ->
-                  !run.checkpoints().isEmpty()
-                      && (Checkpoint.hasShards(other)
-                          || new TrainerFiles(other).lastFile().isPresent()))
-          .forEach(saves::add);
+      run.others().stream().filter(other -> isOfTheSameModel(other, run)).forEach(saves::add);
       inventory.addAll(folder, known, saves);
     } else if (tag.isEmpty()) {
       checkpoint.sources().stream()
@@ -84,6 +78,16 @@ public final class Inventory {
           .forEach(inventory.entries::add);
     }
     return inventory;
+  }
+
+  /**
+   * Any other subfolder with a trainer's state may hold a part of this model, such as a tower that
+   * was trained apart.
+   */
+  private static boolean isOfTheSameModel(Path save, Run run) {
+    return Disk.exists(save.resolve(ModelFiles.ADAPTER_CONFIG))
+        || (!run.checkpoints().isEmpty()
+            && (Checkpoint.hasShards(save) || new TrainerFiles(save).lastFile().isPresent()));
   }
 
   public List<Entry> entries() {

@@ -119,6 +119,7 @@ class SideWeightsTest {
         new TreeMap<>(Safetensors.read(adapter.resolve("adapter_model.safetensors")));
     Safetensors.write(adapter.resolve("copy.safetensors"), factors);
     Samples.copy("contents/tensors/nested", adapter.resolve("optimizer_0/__0_0.distcp"));
+    Samples.copy("z3-lora", adapter.resolve("last-checkpoint"));
     merge(folder.resolve("first")).succeeds();
     factors.replaceAll((name, entry) -> entry.zeroed());
     factors.putAll(Safetensors.read(side));

@@ -10,6 +10,8 @@ import dev.zdoctor.finding.Finding;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.format.TorchImage;
 import dev.zdoctor.inventory.Inventory;
+import dev.zdoctor.io.Disk;
+import dev.zdoctor.io.Json;
 import dev.zdoctor.io.JsonStyle;
 import dev.zdoctor.io.JsonValue;
 import dev.zdoctor.pickle.Value;
@@ -71,7 +73,10 @@ final class HandoverPlanner {
         || (choice.batch().isPresent()
             && job.launch() != null
             && !choice.after().equals(choice.before()))) {
-      Optional<JsonValue> trainers = files.state();
+      Optional<JsonValue> trainers =
+          Optional.of(checkpoint.folder().resolve(TrainerFiles.STATE))
+              .filter(Disk::exists)
+              .map(file -> Json.readObject(file, Code.CORRUPT_FILE));
       if (choice.after().isEmpty() && (ofAccelerate || trainers.isPresent())) {
         rowsDiffer(checkpoint.main().location(), choice.obstacle(job));
       }
@@ -98,6 +103,11 @@ final class HandoverPlanner {
                 rowsDiffer(
                     checkpoint.folder().resolve(TrainerFiles.ARGUMENTS),
                     "sets " + setting + ", under which the rows of a step depend on the ranks"));
+    if (saved.get(TrainerFiles.BATCH).value() != null && files.batchOnEachDevice().isEmpty()) {
+      throw Fault.corrupt(
+          checkpoint.folder().resolve(TrainerFiles.STATE),
+          "has no whole number as its " + TrainerFiles.BATCH);
+    }
     long rows =
         choice
             .after()
@@ -132,6 +142,7 @@ final class HandoverPlanner {
   private void ofFile(Path path, String name) {
     // The Trainer advances its own scheduler once a step.
     if (TrainerFiles.isForTheRecord(path)
+        || name.equals(TrainerFiles.STATE)
         || name.startsWith("rng_state")
         || (name.equals(TrainerFiles.SCHEDULER) && files.state().isPresent())) {
       return;
@@ -139,7 +150,13 @@ final class HandoverPlanner {
     TorchFile file;
     try {
       file = TorchFile.read(path);
-    } catch (Fault ofAnotherKind) {
+    } catch (Fault unreadable) {
+      // A sound copy that took its place later would count in the old ranks' terms.
+      if (ofAccelerate
+          && TrainerFiles.isResumedFrom(path)
+          && files.loadedByAccelerate().contains(path)) {
+        throw unreadable;
+      }
       return;
     }
     Map<String, Object> changes =

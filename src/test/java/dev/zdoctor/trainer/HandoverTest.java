@@ -231,4 +231,17 @@ class HandoverTest {
                 .out())
         .contains("dataloader_drop_last");
   }
+
+  @ParameterizedTest
+  @CsvSource({
+    "z3-trainer-run/checkpoint-4, trainer_state.json",
+    "accelerate/once-a-step/ckpt, scheduler.bin",
+    "accelerate/once-a-step/ckpt, dl_state_dict.bin"
+  })
+  void countersThatCannotBeReadAreNotCopied(String sample, String name) throws IOException {
+    Path checkpoint = copy(sample);
+    Samples.cut(checkpoint.resolve(name), 100);
+    assertThat(reshard(checkpoint, 1).ends(1, "corrupt-file").out()).contains(name);
+    assertThat(out()).doesNotExist();
+  }
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import difflib
 import functools
 import importlib
 import json
@@ -31,6 +32,8 @@ from .table import Class, Table
 
 TABLES = Path(__file__).parents[2] / "src/main/resources/dev/zdoctor/architecture/derived"
 SECONDS_FOR_A_CLASS = 30
+SAMPLE = ("bert", "clip", "deepseek_v3", "gpt2", "llama", "llava", "mixtral", "t5", "vit", "whisper")
+"""Between them, these have ties, experts, renames, submodels and layers of several kinds."""
 
 
 class TooSlow(BaseException):
@@ -170,24 +173,42 @@ def prepare() -> None:
         setattr(torch.nn.init, name, lambda tensor, *_, **__: tensor)
 
 
-def main() -> None:
+def write(folder: Path, model_type: str, text: str, left_out: dict[str, str]) -> None:
+    file = folder / f"{model_type}.txt"
+    file.unlink(missing_ok=True)
+    if text:
+        file.write_text(text)
+    for name, reason in left_out.items():
+        print(model_type, name, reason, flush=True)
+
+
+def differences(folder: Path, model_type: str, text: str) -> list[str]:
+    file = folder / f"{model_type}.txt"
+    stored = file.read_text() if file.exists() else ""
+    return list(difflib.unified_diff(stored.splitlines(), text.splitlines(), file.name, "derived", lineterm=""))
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m scripts.derive", description=__doc__)
-    parser.add_argument("types", nargs="*", help="all by default")
+    parser.add_argument("types", nargs="*", help="all by default, or ten with --check")
     parser.add_argument("--probes", type=int, default=6, help="real models to build for each type's first class")
     parser.add_argument("--out", type=Path, default=TABLES)
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if a table would change")
     options = parser.parse_args()
     prepare()
-    options.out.mkdir(parents=True, exist_ok=True)
     with multiprocessing.get_context("fork").Pool() as pool:
-        types = options.types or sorted(CONFIG_MAPPING_NAMES)
-        for model_type, text, left_out in pool.imap(functools.partial(derive, count=options.probes), types):
-            file = options.out / f"{model_type}.txt"
-            file.unlink(missing_ok=True)
-            if text:
-                file.write_text(text)
-            for name, reason in left_out.items():
-                print(model_type, name, reason, flush=True)
+        types = options.types or (SAMPLE if options.check else sorted(CONFIG_MAPPING_NAMES))
+        tables = pool.imap(functools.partial(derive, count=options.probes), types)
+        if options.check:
+            lines = [line for model_type, text, _ in tables for line in differences(options.out, model_type, text)]
+            print("\n".join(lines) or f"The {len(types)} tables are up to date.")
+            return int(bool(lines))
+        options.out.mkdir(parents=True, exist_ok=True)
+        for table in tables:
+            write(options.out, *table)
     (options.out / "RELEASE").write_text(f"transformers {transformers.__version__}\n")
+    return 0
 
 
-main()
+if __name__ == "__main__":
+    sys.exit(main())

@@ -13,11 +13,10 @@ from .formula import Formula
 from .operations import Extras, Operations
 from .published import OTHER_IN_4
 from .sections import defaults_within
+from .table import ASKED_BY_OTHERS
 from .values import ABSENT, Config, Instance, merge, term
 
 FIXED = {"_attn_implementation": "eager", "_experts_implementation": "eager", "dtype": None, "name_or_path": ""}
-ASKED_BY_OTHERS = ("hidden_size", "vocab_size", "num_hidden_layers", "tie_word_embeddings")
-"""A table states these even if it needs none, for the models that nest its type."""
 NOT_SETTINGS = {"model_type", "base_config_key", "has_no_defaults_at_init"}
 
 

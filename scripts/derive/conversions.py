@@ -11,7 +11,8 @@ from transformers.core_model_loading import revert_weight_conversion
 
 from . import formula as f
 from .published import as_published
-from .rows import Description, Row
+from .row import Row
+from .rows import Description
 
 STACKED = (["SplitModulelist 0"], ["Chunk 1", "SplitModulelist 0"], ["ErnieSplitAndDecoupleTextVisionExperts"])
 

@@ -10,7 +10,8 @@ import re
 
 from . import formula as f
 from .formula import Formula
-from .rows import IN_4, Description, Row
+from .row import Row
+from .rows import IN_4, Description
 from .values import term, when
 
 LEFTOVERS = {

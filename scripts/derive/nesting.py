@@ -9,7 +9,8 @@ from typing import Any
 from . import saving
 from .formula import Formula
 from .interpreter import Interpreter
-from .rows import Description, Row
+from .row import Row
+from .rows import Description
 from .table import Table
 from .values import Auto, Instance, Opaque, Path
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 
 from . import formula as f
-from .rows import Description, Row
+from .row import Row
+from .rows import Description
 
 FOREIGN = ("TimmWrapperModel", "TimmBackbone")
 

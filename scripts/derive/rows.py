@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import re
-from dataclasses import dataclass, field
 from typing import Any
 
 from torch import nn
@@ -15,25 +14,14 @@ from . import formula as f
 from .formula import Formula
 from .interpreter import Interpreter
 from .published import UNTIED_BY_DEFAULT_IN_4
+from .row import FIRST_STAND_IN, STAND_IN, Row
 from .values import Choice, Config, Instance, Loop, Opaque, Path, Tensor, term
 
-FIRST_STAND_IN = 90001
-STAND_IN = re.compile(r"9\d{4}")
 IN_4 = Formula("field", "in_transformers_4")
 FROM_4 = Formula("field", "config_from_4")
 ALWAYS_TIED_IN_4 = re.compile(r"(embed_tokens\.weight|\.bias|positional_embedding)$")
 """There, tie_word_embeddings spoke only of the output layer's weight."""
 TOKENS = re.compile(r"(^|\.)(embed_tokens|word_embeddings|wte|shared|tok_embeddings)\.weight$")
-
-
-@dataclass(eq=False)
-class Row:
-    """Open numbers in a name have five-digit stand-ins, so that transformers' patterns apply to it."""
-
-    path: Path
-    name: str
-    shape: Any
-    marks: dict[str, Any] = field(default_factory=dict)
 
 
 class Description:

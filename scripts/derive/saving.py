@@ -19,7 +19,8 @@ from . import conversions
 from . import formula as f
 from .conversions import Converted
 from .published import as_published
-from .rows import Description, Row
+from .row import Row
+from .rows import Description
 from .values import Config
 
 LEVELS = ("vision_model", "text_model")

@@ -7,14 +7,18 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import formula as f
-from .configs import ASKED_BY_OTHERS
 from .formula import Formula
-from .rows import STAND_IN, Description, Row
+from .row import STAND_IN, Row
 from .values import Loop, Path
 
+if TYPE_CHECKING:
+    from .rows import Description
+
+ASKED_BY_OTHERS = ("hidden_size", "vocab_size", "num_hidden_layers", "tie_word_embeddings")
+"""A table states these even if it needs none, for the models that nest its type."""
 PRECEDENCE = {
     "if": 1,
     "or": 2,

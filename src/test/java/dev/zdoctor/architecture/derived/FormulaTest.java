@@ -7,15 +7,18 @@ import dev.zdoctor.architecture.blueprint.Reading;
 import dev.zdoctor.architecture.blueprint.Size;
 import dev.zdoctor.architecture.blueprint.Undescribed;
 import dev.zdoctor.io.Numeral;
+import dev.zdoctor.support.Samples;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
-/** Each expected value is what Python gives. */
+/** The tests of scripts/derive hold Python's evaluator to the same formulas. */
 class FormulaTest {
   private static final Table EMPTY =
       new Table(Map.of(), Map.of(), List.of(), Map.of(), Map.of(), new HashMap<>());
@@ -25,34 +28,12 @@ class FormulaTest {
         EMPTY, Fields.of(config), new Work(new Reading(Path.of("config.json"), false, "")));
   }
 
+  static List<String> formulas() throws IOException {
+    return Files.readAllLines(Samples.path("formulas.txt"));
+  }
+
   @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "-7 // 2 == -4",
-        "-7 % 3 == 2",
-        "1 // 0.1 == 9",
-        "int(-2.7) == -2",
-        "[round(2.5), round(3.5)] == [2, 4]",
-        "2 ** -1 == 0.5",
-        "1 + 2 * 3 ** 2 == 19",
-        "10 - 3 - 2 == 5",
-        "int(log2(536870912)) == 29",
-        "(0 or None or 5) == 5",
-        "(3 and 0) == 0",
-        "not [] and not None",
-        "True + True == 2",
-        "(1 if False else 2 if True else 3) == 2",
-        "[1, 2, 3][-1] == 3",
-        "slice([1, 2, 3, 4], 1, -1, None) == [2, 3]",
-        "slice([1, 2, 3], None, None, -1) == [3, 2, 1]",
-        "sum([i * i for i in range(4)]) == 14",
-        "fold(3, 1, lambda i, j: j * 2 + i) == 12",
-        "2.0 in [1, 2]",
-        "[1, 2] * 2 == [1, 2, 1, 2]",
-        "max(1, 2.5, 2) == 2.5",
-        "1e-05 < 1",
-        "at_layer(dict(\"05\", 7), 5) == 7"
-      })
+  @MethodSource("formulas")
   void followsPython(String formula) {
     assertThat(on(Map.of()).value(formula)).isEqualTo(true);
   }

@@ -32,7 +32,7 @@ class CodesIT {
   @TempDir Path folder;
 
   @BeforeAll
-  static void unpack() {
+  static void copyTheSamples() {
     Samples.copyInto("verdicts", cases);
   }
 

@@ -31,7 +31,7 @@ class VerdictsTest {
   @TempDir static Path cases;
 
   @BeforeAll
-  static void unpack() {
+  static void copyTheSamples() {
     Samples.copyInto("verdicts", cases);
   }
 

@@ -41,7 +41,7 @@ class DamagedLayoutsTest {
         "z3-nvme"
       })
   void missingOrCut(String name) throws IOException {
-    RealSave save = RealSave.unpack(name, folder);
+    RealSave save = RealSave.copy(name, folder);
     for (Path file : save.files("")) {
       if (file.endsWith("optimizer_state.pt") || file.endsWith("step.pt")) {
         continue;
@@ -73,7 +73,7 @@ class DamagedLayoutsTest {
     "z0-tp, model"
   })
   void swappedOrDuplicated(String name, String kind) throws IOException {
-    RealSave save = RealSave.unpack(name, folder);
+    RealSave save = RealSave.copy(name, folder);
     List<Path> files = save.files(kind);
     Path first = files.get(0);
     byte[] firstBytes = Files.readAllBytes(first);
@@ -90,7 +90,7 @@ class DamagedLayoutsTest {
 
   @Test
   void aDuplicateAtStage3ThatDoesNotRecordItsName() throws IOException {
-    RealSave save = RealSave.unpack("z3-archive", folder);
+    RealSave save = RealSave.copy("z3-archive", folder);
     List<Path> files = save.files("optim");
     Files.copy(files.get(1), files.get(2), REPLACE_EXISTING);
     assertRefused(save, files.get(2), Code.WRONG_RANK);
@@ -99,7 +99,7 @@ class DamagedLayoutsTest {
   @ParameterizedTest
   @ValueSource(strings = {"z2", "z1-bf16-optimizer", "z2-moe", "z2-tp", "z3", "z3-tp"})
   void fromAnEarlierStep(String name) throws IOException {
-    RealSave save = RealSave.unpack(name, folder);
+    RealSave save = RealSave.copy(name, folder);
     for (Path file : save.files("")) {
       byte[] sound = Files.readAllBytes(file);
       // An expert that no token reached did not change in that step.
@@ -114,7 +114,7 @@ class DamagedLayoutsTest {
 
   @Test
   void disagreeingCopiesLeaveTheChoiceToTheUser() throws IOException {
-    RealSave save = RealSave.unpack("z2", folder);
+    RealSave save = RealSave.copy("z2", folder);
     Path model = save.files("model").get(0);
     Files.copy(save.older(model), model, REPLACE_EXISTING);
     assertThat(save.compareCopies(WeightCopy.AGREEING))
@@ -128,7 +128,7 @@ class DamagedLayoutsTest {
 
   @Test
   void aFlippedBitIsNotADisagreement() throws IOException {
-    RealSave save = RealSave.unpack("z2", folder);
+    RealSave save = RealSave.copy("z2", folder);
     Stored live = (Stored) save.shards(WeightCopy.AGREEING).training().liveCopies().get(0).recipe();
     Samples.flip(live.storage().file(), live.storage().offset() + 2 * live.offset());
     assertRefused(save, live.storage().file(), Code.CHECKSUM_MISMATCH);
@@ -136,7 +136,7 @@ class DamagedLayoutsTest {
 
   @Test
   void aDuplicatedSwapFile() throws IOException {
-    RealSave save = RealSave.unpack("z3-nvme", folder);
+    RealSave save = RealSave.copy("z3-nvme", folder);
     List<Path> files = save.files(".swp");
     Files.copy(files.get(0), files.get(1), REPLACE_EXISTING);
     assertRefused(save, files.get(1), Code.WRONG_RANK);
@@ -144,7 +144,7 @@ class DamagedLayoutsTest {
 
   @Test
   void swappedUniversalMasters() throws IOException {
-    RealSave save = RealSave.unpack("z2-universal", folder);
+    RealSave save = RealSave.copy("z2-universal", folder);
     Path target = save.files("a.weight/fp32").get(0);
     Files.copy(save.files("b.weight/fp32").get(0), target, REPLACE_EXISTING);
     assertRefused(save, target, Code.VALUES_DIFFER);
@@ -155,7 +155,7 @@ class DamagedLayoutsTest {
   @ParameterizedTest
   @CsvSource({"z2-tp, mp_rank_00", "z2-tp, mp_rank_01", "z3-tp, mp_rank_00", "z3-tp, mp_rank_01"})
   void aWholeTensorParallelRankIsMissing(String name, String rank) throws IOException {
-    RealSave save = RealSave.unpack(name, folder);
+    RealSave save = RealSave.copy(name, folder);
     List<Path> files = save.files(rank);
     for (Path file : files) {
       Files.delete(file);
@@ -173,7 +173,7 @@ class DamagedLayoutsTest {
     "z2-moe, layer_1_expert_2_mp_rank_00_model_states.pt"
   })
   void leftoversAreNamedAndNotUsed(String name, String leftover) throws IOException {
-    RealSave save = RealSave.unpack(name, folder);
+    RealSave save = RealSave.copy(name, folder);
     Files.copy(save.older(save.files("").get(0)), save.tag().resolve(leftover));
     assertThat(save.consolidate().succeeds().finding("stale-file").toString()).contains(leftover);
     save.assertWrote("expected");
@@ -182,8 +182,8 @@ class DamagedLayoutsTest {
   @ParameterizedTest
   @CsvSource({"z2, z3", "z3, z2", "z0-fused, z2", "z2, z2-wide", "z2, z0-fused", "z2-moe, z2"})
   void savedOverAnotherKindOfRun(String later, String earlier) throws IOException {
-    RealSave save = RealSave.unpack(later, folder);
-    for (Path file : RealSave.unpack(earlier, folder).files("")) {
+    RealSave save = RealSave.copy(later, folder);
+    for (Path file : RealSave.copy(earlier, folder).files("")) {
       if (!Files.exists(save.tag().resolve(file.getFileName()))) {
         Files.copy(file, save.tag().resolve(file.getFileName()));
       }

@@ -83,7 +83,7 @@ class LayoutsTest {
         "z3-universal"
       })
   void rebuildsExactly(String name) throws IOException {
-    RealSave save = RealSave.unpack(name, folder);
+    RealSave save = RealSave.copy(name, folder);
     assertThat(save.consolidate().succeeds().warnings()).isSubsetOf("shapes-unchecked");
     save.assertWrote("expected");
     assertThat(save.compareCopies(WeightCopy.AGREEING)).isEmpty();
@@ -99,7 +99,7 @@ class LayoutsTest {
     "z3-universal, 'universal, from ZeRO-3', 3"
   })
   void describesTheRun(String name, String layout, int ranks) throws IOException {
-    Training training = RealSave.unpack(name, folder).shards(WeightCopy.AGREEING).training();
+    Training training = RealSave.copy(name, folder).shards(WeightCopy.AGREEING).training();
     assertThat(training.layout()).isEqualTo(layout);
     assertThat(training.worldSize()).isEqualTo(ranks);
     assertThat(training.shares()).hasSize(ranks);
@@ -108,7 +108,7 @@ class LayoutsTest {
   @ParameterizedTest
   @ValueSource(strings = {"z0-unfused", "z0-fused", "z1", "z2", "z2-archive", "z3", "z3-universal"})
   void findsTiesAndRoles(String name) throws IOException {
-    Source shards = RealSave.unpack(name, folder).shards(WeightCopy.AGREEING);
+    Source shards = RealSave.copy(name, folder).shards(WeightCopy.AGREEING);
     assertThat(shards.tensors().stream().filter(Tensor::isAlias).map(Tensor::name))
         .containsExactly("again.weight", "again.bias", "head.weight");
     assertThat(named(shards, Tensor.Role.FROZEN)).containsExactly("fixed.weight", "fixed.bias");
@@ -120,7 +120,7 @@ class LayoutsTest {
   @ParameterizedTest
   @ValueSource(strings = {"z2", "z2-moe", "z2-tp", "z2-universal", "z0-unfused"})
   void takesTheLiveCopyWithoutOptimizerFiles(String name) throws IOException {
-    RealSave save = RealSave.unpack(name, folder);
+    RealSave save = RealSave.copy(name, folder);
     List<Path> masters = new ArrayList<>(save.files("optim_states"));
     masters.addAll(save.files("fp32.pt"));
     for (Path file : masters) {
@@ -138,13 +138,13 @@ class LayoutsTest {
 
   @Test
   void stage3HasNoLiveCopy() throws IOException {
-    RealSave.unpack("z3", folder).consolidate("--weights", "module").ends(2, "bad-usage");
+    RealSave.copy("z3", folder).consolidate("--weights", "module").ends(2, "bad-usage");
   }
 
   @ParameterizedTest
   @CsvSource({"z0-twins, have no names", "z2-universal-round-robin, round_robin_gradients"})
   void refusesDoubtfulMastersButNotTheLiveCopy(String name, String reason) throws IOException {
-    RealSave save = RealSave.unpack(name, folder);
+    RealSave save = RealSave.copy(name, folder);
     for (Object[] options : List.of(new Object[0], new Object[] {"--weights", "masters"})) {
       assertThat(save.consolidate(options).ends(2, "unsupported-layout").out())
           .contains(reason, "--weights module");
@@ -155,7 +155,7 @@ class LayoutsTest {
 
   @Test
   void takesTheOnlyCopyWhereMastersWereNeverSaved() throws IOException {
-    RealSave save = RealSave.unpack("v0.18.2-z0-bf16", folder);
+    RealSave save = RealSave.copy("v0.18.2-z0-bf16", folder);
     save.consolidate().succeeds();
     save.assertWrote("module");
     save.consolidate("--weights", "masters").ends(1, "weights-lost");
@@ -164,7 +164,7 @@ class LayoutsTest {
   @Test
   void refusesAnIncompleteRecordOfTensorParallelism() throws IOException {
     assertThat(
-            RealSave.unpack("v0.19.0-z1-tp", folder)
+            RealSave.copy("v0.19.0-z1-tp", folder)
                 .consolidate()
                 .ends(2, "unsupported-layout")
                 .out())
@@ -174,19 +174,19 @@ class LayoutsTest {
   @ParameterizedTest
   @ValueSource(strings = {"z2-excluded", "z3-outside"})
   void saysWhenWeightsWereNotSaved(String name) throws IOException {
-    RealSave.unpack(name, folder).consolidate().ends(1, "frozen-not-saved");
+    RealSave.copy(name, folder).consolidate().ends(1, "frozen-not-saved");
   }
 
   @Test
   void saysThatStage1DoesNotRecordAnExclusion() throws IOException {
-    assertThat(RealSave.unpack("z1-excluded", folder).shards(WeightCopy.AGREEING).unchecked())
+    assertThat(RealSave.copy("z1-excluded", folder).shards(WeightCopy.AGREEING).unchecked())
         .anyMatch(what -> what.contains("frozen parameter was left out"));
-    assertThat(RealSave.unpack("z1", folder).shards(WeightCopy.AGREEING).unchecked()).isEmpty();
+    assertThat(RealSave.copy("z1", folder).shards(WeightCopy.AGREEING).unchecked()).isEmpty();
   }
 
   @Test
   void joinsNodesThatEachHaveAModelFile() throws IOException {
-    RealSave save = RealSave.unpack("z2-nodes", folder);
+    RealSave save = RealSave.copy("z2-nodes", folder);
     assertThat(save.consolidate().ends(1, "missing-rank").finding("missing-rank").path("files"))
         .hasSize(2);
     save.consolidate("--shards", save.folder().resolve("node1")).succeeds();
@@ -205,7 +205,7 @@ class LayoutsTest {
 
   @Test
   void readsTheFastWritersNames() throws IOException {
-    RealSave save = RealSave.unpack("z2-legacy", folder);
+    RealSave save = RealSave.copy("z2-legacy", folder);
     Path model = save.files("model").get(0);
     for (Path file : save.files("")) {
       Files.move(file, Path.of(file + "-0.2"));
@@ -217,14 +217,14 @@ class LayoutsTest {
 
   @Test
   void readsAUniversalTagGivenDirectly() throws IOException {
-    RealSave save = RealSave.unpack("z3-universal", folder);
+    RealSave save = RealSave.copy("z3-universal", folder);
     Zdoctor.json("consolidate", save.tag(), save.out()).succeeds();
     save.assertWrote("expected");
   }
 
   @Test
   void namesAcceleratesOtherEngines() throws IOException {
-    RealSave save = RealSave.unpack("z2", folder);
+    RealSave save = RealSave.copy("z2", folder);
     Path tag = save.tag();
     Samples.copy(save.older(tag), tag.resolveSibling("pytorch_model"));
     Files.move(tag, tag.resolveSibling("pytorch_model_1"));

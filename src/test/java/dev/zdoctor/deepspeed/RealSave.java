@@ -18,34 +18,18 @@ import dev.zdoctor.support.Zdoctor;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.WeightCopy;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.stream.Stream;
-import java.util.zip.GZIPInputStream;
-import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
-import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 
 /**
- * A checkpoint that DeepSpeed wrote, unpacked for one test. Beside {@code ckpt} are the weights
- * that the live engine held and, for some, the save of one step earlier.
+ * A checkpoint that DeepSpeed wrote, copied for one test. Beside {@code ckpt} are the weights that
+ * the live engine held and, for some, the save of one step earlier.
  */
 record RealSave(Path folder) {
-  private static final Map<String, byte[]> FILES = archive();
-
-  static RealSave unpack(String name, Path parent) throws IOException {
-    for (Map.Entry<String, byte[]> file : FILES.entrySet()) {
-      if (file.getKey().startsWith(name + "/")) {
-        Path target = parent.resolve(file.getKey());
-        Files.createDirectories(target.getParent());
-        Files.write(target, file.getValue());
-      }
-    }
-    assertThat(parent.resolve(name)).isDirectory();
-    return new RealSave(parent.resolve(name));
+  static RealSave copy(String name, Path parent) {
+    return new RealSave(Samples.copy("layouts/" + name, parent.resolve(name)));
   }
 
   Path checkpoint() {
@@ -111,21 +95,5 @@ record RealSave(Path folder) {
 
   private static Path tagIn(Path checkpoint) {
     return Disk.list(checkpoint).stream().filter(Files::isDirectory).findFirst().orElseThrow();
-  }
-
-  private static Map<String, byte[]> archive() {
-    Map<String, byte[]> files = new TreeMap<>();
-    try (TarArchiveInputStream tar =
-        new TarArchiveInputStream(
-            new GZIPInputStream(Files.newInputStream(Samples.path("layouts/saves.tar.gz"))))) {
-      for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
-        if (entry.isFile()) {
-          files.put(entry.getName(), tar.readAllBytes());
-        }
-      }
-      return files;
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 }

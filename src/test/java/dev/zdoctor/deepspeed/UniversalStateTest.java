@@ -25,8 +25,8 @@ class UniversalStateTest {
   private List<Path> parameters;
 
   @BeforeAll
-  static void unpack() {
-    Samples.unpack("layouts/saves.tar.gz", layouts);
+  static void copyTheSamples() {
+    Samples.copyInto("layouts", layouts);
   }
 
   @BeforeEach

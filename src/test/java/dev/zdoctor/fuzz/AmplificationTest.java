@@ -30,8 +30,8 @@ class AmplificationTest {
   @TempDir Path folder;
 
   @BeforeAll
-  static void unpack() {
-    Samples.unpack("layouts/saves.tar.gz", saves);
+  static void copyTheSamples() {
+    Samples.copyInto("layouts", saves);
   }
 
   private Path modelFile(String save) {

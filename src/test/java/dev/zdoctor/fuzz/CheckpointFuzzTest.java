@@ -37,8 +37,8 @@ class CheckpointFuzzTest implements AutoCloseable {
 
   CheckpointFuzzTest() throws IOException {
     Path saves = Files.createDirectory(scratch.folder().resolve("saves"));
-    Samples.unpack("layouts/saves.tar.gz", saves);
-    Samples.unpack("lora.tar.gz", saves);
+    Samples.copyInto("layouts", saves);
+    Samples.copyInto("lora", saves);
     Disk.list(saves).stream()
         .map(save -> save.resolve("ckpt"))
         .filter(Files::isDirectory)

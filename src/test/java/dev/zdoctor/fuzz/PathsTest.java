@@ -24,8 +24,8 @@ class PathsTest {
   @TempDir Path folder;
 
   @BeforeAll
-  static void unpack() {
-    Samples.unpack("layouts/saves.tar.gz", saves);
+  static void copyTheSamples() {
+    Samples.copyInto("layouts", saves);
   }
 
   /** ROOT stands for the test's folder, in which "other" exists. */

@@ -27,7 +27,7 @@ class LiveCopiesTest {
       value = DType.class,
       names = {"F32", "BF16", "F16"})
   void mastersAreComparedWhileTheyAreWritten(DType dtype) {
-    Samples.unpack("layouts/saves.tar.gz", folder);
+    Samples.copyInto("layouts", folder);
     List<String> activities = new ArrayList<>();
     Progress progress =
         new Progress() {

@@ -18,9 +18,6 @@ import java.util.HexFormat;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
-import java.util.zip.GZIPInputStream;
-import org.apache.commons.compress.archivers.examples.Expander;
-import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 
 /** The checkpoints in testdata/, and copies of them that a test may damage. */
 public final class Samples {
@@ -95,15 +92,6 @@ public final class Samples {
     String before = Files.readString(file);
     assertThat(before).contains(text);
     Files.writeString(file, before.replace(text, replacement));
-  }
-
-  public static void unpack(String archive, Path target) {
-    try (TarArchiveInputStream tar =
-        new TarArchiveInputStream(new GZIPInputStream(Files.newInputStream(path(archive))))) {
-      new Expander().expand(tar, target);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 
   /** Copies each of a folder's samples. */

@@ -32,8 +32,8 @@ class ResumeTest {
   private Path newest;
 
   @BeforeAll
-  static void unpack() {
-    Samples.unpack("layouts/saves.tar.gz", saves.resolve("layouts"));
+  static void copyTheSamples() {
+    Samples.copyInto("layouts", saves.resolve("layouts"));
     Samples.copyInto("verdicts", saves.resolve("verdicts"));
   }
 

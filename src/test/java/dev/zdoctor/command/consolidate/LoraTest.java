@@ -55,8 +55,8 @@ class LoraTest {
   @TempDir Path folder;
 
   @BeforeAll
-  static void unpack() {
-    Samples.unpack("lora.tar.gz", cases);
+  static void copyTheSamples() {
+    Samples.copyInto("lora", cases);
   }
 
   private static void assertMerged(Path output, Path expected) {

@@ -46,7 +46,7 @@ class PruneTest {
   private Path newest;
 
   @BeforeAll
-  static void unpack() {
+  static void copyTheSamples() {
     Samples.copyInto("verdicts", saves);
   }
 

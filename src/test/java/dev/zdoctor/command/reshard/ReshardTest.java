@@ -29,8 +29,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Each case in reshard.tar.gz has a save, and the one that DeepSpeed made of the same run on other
- * ranks.
+ * Each case in testdata/reshard has a save, and the one that DeepSpeed made of the same run on
+ * other ranks.
  */
 class ReshardTest {
   @TempDir static Path cases;
@@ -38,9 +38,9 @@ class ReshardTest {
   @TempDir Path folder;
 
   @BeforeAll
-  static void unpack() {
-    Samples.unpack("reshard.tar.gz", cases);
-    Samples.unpack("layouts/saves.tar.gz", layouts);
+  static void copyTheSamples() {
+    Samples.copyInto("reshard", cases);
+    Samples.copyInto("layouts", layouts);
   }
 
   static Stream<String> names() {

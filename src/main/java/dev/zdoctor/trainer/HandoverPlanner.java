@@ -7,6 +7,7 @@ import dev.zdoctor.deepspeed.ZeroState;
 import dev.zdoctor.finding.Code;
 import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
+import dev.zdoctor.finding.Words;
 import dev.zdoctor.format.TorchFile;
 import dev.zdoctor.format.TorchImage;
 import dev.zdoctor.inventory.Inventory;
@@ -145,6 +146,11 @@ final class HandoverPlanner {
         || name.equals(TrainerFiles.STATE)
         || name.startsWith("rng_state")
         || (name.equals(TrainerFiles.SCHEDULER) && files.state().isPresent())) {
+      return;
+    }
+    // A save over one of more ranks leaves their files behind, and nothing loads those.
+    if (TrainerFiles.isRandomState(path)
+        && Integer.parseInt("0" + Words.name(path).replaceAll("\\D", "")) >= lead.worldSize()) {
       return;
     }
     TorchFile file;

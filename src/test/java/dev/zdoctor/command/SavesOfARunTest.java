@@ -186,4 +186,33 @@ class SavesOfARunTest {
     assertThat(Zdoctor.json("check", run, "--deep", "--strict").succeeds().out())
         .contains("best checkpoint is gone");
   }
+
+  @Test
+  void aFinishedRunOnOtherRanksWouldFailToLoadItsBest() {
+    Path run = Samples.copy("verdicts/best-at-last-save/ckpt", folder.resolve("run"));
+    Zdoctor.json("reshard", run, run.resolve("resharded-4-on-1"), "--ranks", 1).succeeds();
+    assertThat(
+            Zdoctor.json(
+                    "check",
+                    run.resolve("resharded-4-on-1"),
+                    "--for",
+                    "resume",
+                    "--ranks",
+                    1,
+                    "--strict")
+                .ends(1, "not-resumable")
+                .out())
+        .contains("load_best_model_at_end");
+  }
+
+  @Test
+  void theFinalModelsSaveIsNotCalledCutShort() {
+    Path run = run("run", "checkpoint-2", "checkpoint-4");
+    Stream.of("global_step4", "latest", "config.json", "training_args.bin")
+        .forEach(
+            name -> Samples.copy(run.resolve("checkpoint-4").resolve(name), run.resolve(name)));
+    assertThat(Zdoctor.json("check", run).succeeds().out())
+        .contains("save_model()")
+        .doesNotContain("cut short");
+  }
 }

@@ -244,4 +244,17 @@ class HandoverTest {
     assertThat(reshard(checkpoint, 1).ends(1, "corrupt-file").out()).contains(name);
     assertThat(out()).doesNotExist();
   }
+
+  @Test
+  void onlyTheSavesOwnRanksMustStandBetweenTwoSteps() throws IOException {
+    Path checkpoint = copy("accelerate/once-a-step/ckpt");
+    byte[] midStep =
+        TorchImage.changed(
+            TorchFile.read(checkpoint.resolve("random_states_0.pkl")), Map.of("step", 3));
+    Files.write(checkpoint.resolve("random_states_2.pkl"), midStep);
+    reshard(checkpoint, 3).succeeds();
+    Files.write(checkpoint.resolve("random_states_1.pkl"), midStep);
+    assertThat(reshard(checkpoint, 3, "--force").ends(2, "unsupported-layout").out())
+        .contains("middle of a step");
+  }
 }

@@ -60,6 +60,24 @@ public enum SaveTimes {
     return lastFirst;
   }
 
+  /**
+   * Whether the trainer's last file is from before the shards, as when a save over an earlier one
+   * was cut short.
+   */
+  public boolean hasOlderState(Path checkpoint) {
+    Save shards = save(checkpoint, 0).orElse(null);
+    return shards != null
+        && new TrainerFiles(checkpoint)
+            .lastFile()
+            .filter(
+                last ->
+                    isLater(
+                        shards,
+                        new Save(checkpoint, 0, List.of(last), 0),
+                        shards.of(File::length).sum()))
+            .isPresent();
+  }
+
   /** Saves that one copy could have written in a row are ordered by their numbers. */
   private List<Save> inBursts(List<Save> byTime) {
     List<Save> order = new ArrayList<>();

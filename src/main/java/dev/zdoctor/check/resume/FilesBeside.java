@@ -136,6 +136,17 @@ record FilesBeside(Checkpoint checkpoint, Source shards, Training training) {
               scheduler, "is missing, and the shards do not hold the scheduler either", RESTORE));
     }
     int ranks = training.state().ranks().orElse(training.worldSize());
+    Path ofOtherRanks = file(TrainerFiles.randomStateOfTrainer(0, ranks == 1 ? 2 : 1));
+    if (training.state().ranks().isPresent()
+        && Disk.exists(ofOtherRanks)
+        && !Disk.exists(file(TrainerFiles.randomStateOfTrainer(0, ranks)))) {
+      findings.add(
+          SavedState.lack(
+              ofOtherRanks,
+              "is from another number of ranks than the shards, so a save over an earlier one was"
+                  + " cut short",
+              RESTORE));
+    }
     Stream<String> randomStates =
         IntStream.range(0, ranks).mapToObj(rank -> TrainerFiles.randomStateOfTrainer(rank, ranks));
     return Stream.concat(

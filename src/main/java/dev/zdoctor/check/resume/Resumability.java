@@ -2,15 +2,20 @@ package dev.zdoctor.check.resume;
 
 import dev.zdoctor.check.data.ShardData;
 import dev.zdoctor.checkpoint.Checkpoint;
+import dev.zdoctor.checkpoint.SaveTimes;
+import dev.zdoctor.checkpoint.TrainerFiles;
 import dev.zdoctor.finding.Code;
+import dev.zdoctor.finding.Fault;
 import dev.zdoctor.finding.Finding;
 import dev.zdoctor.finding.Report;
 import dev.zdoctor.lora.PeftModel;
 import dev.zdoctor.tensor.SavedState;
 import dev.zdoctor.tensor.Source;
 import dev.zdoctor.tensor.Training;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
@@ -47,6 +52,24 @@ public record Resumability(List<Finding> ofState, List<Finding> reasons) {
             .filter(finding -> finding.isError() || finding.code() == Code.NOT_RESUMABLE)
             .filter(finding -> finding.code() != Code.ALL_ZERO || !mayBeZero)
             .toList());
+  }
+
+  /** Times are no proof, since the shards may have been restored later than the rest. */
+  public static Optional<Finding> doubtAbout(Path checkpoint) {
+    return new TrainerFiles(checkpoint)
+        .lastFile()
+        .filter(unused -> SaveTimes.CLEARLY_APART.hasOlderState(checkpoint))
+        .map(
+            last ->
+                Fault.about(
+                        Code.STALE_FILE,
+                        last,
+                        "is clearly older than the shards, so a save over an earlier one may have"
+                            + " been cut short",
+                        "If the job was killed while it saved here, resume from the checkpoint"
+                            + " before.")
+                    .finding()
+                    .softened());
   }
 
   public boolean resumable() {

@@ -74,6 +74,7 @@ public record CheckResume(
       if (result.resumable()) {
         List<Finding> misfits = fit(checkpoint, launch, report);
         report.addAll(misfits);
+        Resumability.doubtAbout(checkpoint.folder()).ifPresent(report::add);
         if (misfits.stream().noneMatch(Finding::isError)) {
           name(checkpoint, report);
         }

@@ -18,6 +18,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
@@ -95,6 +96,12 @@ final class Kept {
         try (Streamer streamer = session.streamer(report)) {
           result = Resumability.of(checkpoint, ShardData.read(checkpoint, streamer));
         }
+      }
+      Optional<Finding> doubt =
+          result.resumable() ? Resumability.doubtAbout(member) : Optional.empty();
+      if (doubt.isPresent()) {
+        return new Outcome(
+            member, Outcome.Action.KEEP, 0, false, "perhaps cut short", List.of(doubt.get()));
       }
       if (result.resumable()) {
         resumable.add(member);

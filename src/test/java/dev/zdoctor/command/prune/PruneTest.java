@@ -329,4 +329,18 @@ class PruneTest {
                 Map.of("model.safetensors", Disk.stamp(checkpoint.resolve("model.safetensors"))))));
     Files.delete(shards.get(0));
   }
+
+  @Test
+  void aSaveOverAnEarlierOneThatWasCutShortDoesNotCount() throws IOException {
+    Samples.age(older, Duration.ofMinutes(30));
+    Samples.age(newest, Duration.ofHours(1));
+    Samples.age(newest.resolve("global_step4"), Duration.ZERO);
+    assertChangesNothing(0, List.of("keep", "keep"), "--yes");
+    assertThat(Zdoctor.json("check", run, "--for", "resume").succeeds().warnings())
+        .containsExactly("stale-file");
+    Samples.age(run, Duration.ZERO);
+    Files.move(newest.resolve("rng_state_0.pth"), newest.resolve("rng_state.pth"));
+    assertChangesNothing(0, List.of("keep", "keep"), "--yes");
+    Zdoctor.json("check", run, "--for", "resume").ends(1, "not-resumable");
+  }
 }
